@@ -1,0 +1,35 @@
+PYTHON ?= python3
+INSTALL = -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: run test lint bench
+
+run: .venv/.app
+	@.venv/bin/factorscope $(ARGS)
+
+test: .venv/.dev
+	.venv/bin/pytest --numprocesses 2 $(ARGS)
+
+lint: .venv/.dev
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+
+bench: .venv-bench/.peers
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE .venv-bench/bin/python -m tests.benchmarks $(ARGS)
+
+.venv/.app: pyproject.toml constraints.txt
+	@echo "Setting up .venv; this takes a minute, once."
+	$(PYTHON) -m venv .venv
+	.venv/bin/python $(INSTALL) --editable .
+	@touch $@
+
+.venv/.dev: .venv/.app
+	.venv/bin/python $(INSTALL) --editable '.[dev]'
+	@touch $@
+
+# The peers live in an environment of their own, never in the product's.
+.venv-bench/.peers: pyproject.toml constraints.txt tests/benchmarks/requirements.txt
+	$(PYTHON) -m venv .venv-bench
+	.venv-bench/bin/python $(INSTALL) --editable . --requirement tests/benchmarks/requirements.txt
+	@touch $@

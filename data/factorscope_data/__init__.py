@@ -1,0 +1,1 @@
+"""Where data comes from: the demo, named data sets and their downloads."""

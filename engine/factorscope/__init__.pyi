@@ -1,0 +1,2 @@
+from .errors import FactorscopeError as FactorscopeError
+from .ratings import Ratings as Ratings

@@ -1,0 +1,32 @@
+"""The one way that kernels are compiled and cached."""
+
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from numba import njit
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+FAST = ("reassoc", "contract", "nsz")  # not "nnan" or "ninf": divergence has to stay visible
+
+# numba's cache watches only a kernel's own file. This digest, put in the name of each cache entry, makes an
+# edit to a file that kernels share count too.
+_SHARED = ("jit.py", "lanes.py", "heap.py", "dice.py")
+_DIGEST = zlib.crc32(b"".join(Path(__file__).with_name(name).read_bytes() for name in _SHARED))
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first call, and keep the machine code beside the source or in the user's cache folder."""
+    function.__qualname__ += f"_{_DIGEST:08x}"
+    compiled = njit(nogil=True, fastmath=set(FAST), error_model="numpy")(function)
+    with suppress(RuntimeError):  # nowhere to write: compile in each process
+        compiled.enable_caching()
+    return cast(Function, compiled)
+
+
+def inline(function: Function) -> Function:
+    """A helper that is compiled into each kernel that calls it."""
+    return cast(Function, njit(fastmath=set(FAST), error_model="numpy", forceinline=True)(function))

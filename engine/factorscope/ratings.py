@@ -1,0 +1,180 @@
+"""`Ratings`: the known cells of a users × items table, and the ways to split them."""
+
+import hashlib
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from factorscope.arrays import Array, Codes, Floats, Rows
+from factorscope.errors import DataError, SettingError
+from factorscope.ids import Id, Ids
+from factorscope.scale import Scale
+
+Kind: TypeAlias = Literal["ratings", "counts", "prices"]
+SplitBy: TypeAlias = Literal["random", "time"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Ratings:
+    """Rows of (user, item, value), in the order of their source. Make one with `fs.load`.
+
+    No pair comes twice, every value is finite, and every id has at least one row. In a price table the users
+    are dates, the items are assets and the values are returns.
+    """
+
+    users: Ids
+    items: Ids
+    user_codes: Codes
+    item_codes: Codes
+    values: Floats
+    times: Array | None = None  # int64 seconds since 1970
+    kind: Kind = "ratings"
+    # A row for each of `items`, with any of: title, year, genres (joined by "|", the primary first), imdb.
+    catalog: pd.DataFrame | None = None
+    name: str = "ratings"
+    notes: dict[str, str | int] = field(default_factory=dict)  # how the source was read
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __repr__(self) -> str:
+        return f"<Ratings {self.name!r}: {len(self):,} {self.kind}, {self.shape[0]:,} × {self.shape[1]:,}>"
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.users), len(self.items)
+
+    @cached_property
+    def scale(self) -> Scale:
+        return Scale.of(self.values)
+
+    @cached_property
+    def user_counts(self) -> Array:
+        return _tally(self.user_codes, len(self.users))
+
+    @cached_property
+    def item_counts(self) -> Array:
+        return _tally(self.item_codes, len(self.items))
+
+    @cached_property
+    def by_user(self) -> Rows:
+        from factorscope.kernels.sparse import group
+
+        return group(self.user_codes, self.item_codes, self.values, self.user_counts)
+
+    @cached_property
+    def by_item(self) -> Rows:
+        from factorscope.kernels.sparse import transpose
+
+        return transpose(self.by_user, self.item_counts)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A digest of the rows, whatever file they came from."""
+        digest = hashlib.sha256(self.kind.encode())
+        for ids in (self.users, self.items):
+            digest.update("\0".join(ids.values.astype("str").tolist()).encode())
+        for column in (self.user_codes, self.item_codes, self.values, self.times):
+            if column is not None:
+                digest.update(np.ascontiguousarray(column).data)
+        return digest.hexdigest()[:16]
+
+    def to_frame(self) -> pd.DataFrame:
+        """Columns user, item, rating and, where known, time."""
+        users, items = self.users.values.take(self.user_codes), self.items.values.take(self.item_codes)
+        frame = pd.DataFrame({"user": users, "item": items, "rating": as_written(self.values)})
+        if self.times is not None:
+            frame["time"] = self.times.astype("datetime64[s]")
+        return frame
+
+    def history(self, user: Id) -> pd.DataFrame:
+        """Columns item and rating for one user: the highest rating first, then the most rated item."""
+        items, values = self.by_user.row(self.users.require(user)[0])
+        order = np.lexsort((-self.item_counts[items], -values))
+        return pd.DataFrame(
+            {"item": self.items.values.take(items[order]), "rating": as_written(values[order])}
+        )
+
+    def titled(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """`frame`, which has an `item` column, with the title, year and genres where the data has them."""
+        if self.catalog is None:
+            return frame
+        about = self.catalog.reindex(self.items.find(frame["item"])).filter(["title", "year", "genres"])
+        return pd.concat([frame, about.set_axis(frame.index)], axis=1)
+
+    def take(self, rows: Array) -> "Ratings":
+        """The rows that a mask or an array of positions picks, with only the users and items in them."""
+        user_codes, users = _compact(self.user_codes[rows], len(self.users))
+        item_codes, items = _compact(self.item_codes[rows], len(self.items))
+        return replace(
+            self,
+            users=self.users.take(users),
+            items=self.items.take(items),
+            user_codes=user_codes,
+            item_codes=item_codes,
+            values=self.values[rows],
+            times=None if self.times is None else self.times[rows],
+            catalog=None if self.catalog is None else self.catalog.take(items).reset_index(drop=True),
+        )
+
+    def split(
+        self, test: float = 0.2, by: SplitBy | None = None, seed: int = 42
+    ) -> tuple["Ratings", "Ratings"]:
+        """Training and test rows. `by` is "random" unless the table holds prices.
+
+        A random split keeps every user in training. A split by time cuts at one moment: all training rows
+        are earlier than all test rows.
+        """
+        if not 0 <= test < 1:
+            raise SettingError(f"The test share must be at least 0 and below 1, not {test}. Try 0.2.")
+        if seed < 0:
+            raise SettingError(f"The seed must be 0 or more, not {seed}.")
+        by = by or ("time" if self.kind == "prices" else "random")
+        if by not in ("random", "time"):
+            raise SettingError(f"There is no split by {by!r}. Use 'random' or 'time'.")
+        wanted = round(test * len(self))
+        if wanted == 0:
+            return self, self.take(np.arange(0))
+        held_out = self._latest(wanted) if by == "time" else self._random(wanted, seed)
+        return self.take(~held_out), self.take(held_out)
+
+    def _random(self, wanted: int, seed: int) -> Array:
+        lots = np.random.default_rng(seed).random(len(self), np.float32)
+        highest = np.zeros(len(self.users), np.float32)
+        np.maximum.at(highest, self.user_codes, lots)
+        lots[lots == highest[self.user_codes]] = np.inf  # never drawn, so each user keeps a row
+        wanted = min(wanted, len(self) - 1)
+        return np.asarray(lots < np.partition(lots, wanted)[wanted])
+
+    def _latest(self, wanted: int) -> Array:
+        if self.times is None:
+            raise DataError("A split by time needs a time column, and this data has none. Split at random.")
+        first = self.times.min()
+        if first == self.times.max():
+            raise DataError("Every row has the same time, so there is no past and future. Split at random.")
+        cut = np.partition(self.times, -wanted)[-wanted]
+        return np.asarray(self.times >= max(cut, first + 1))
+
+
+def as_written(values: Floats) -> Array:
+    """float32 values as float64 with the digits that people wrote: 4.1, not 4.0999999."""
+    places, levels = pd.factorize(values)
+    return np.asarray(levels.astype(str).astype(np.float64)[places])
+
+
+def _tally(codes: Codes, size: int) -> Array:
+    counts = np.zeros(size, np.int64)
+    np.add.at(counts, codes, 1)  # bincount would copy the codes to int64 first
+    return counts
+
+
+def _compact(codes: Codes, size: int) -> tuple[Codes, Array]:
+    """The codes renumbered without gaps, and the old number of each new one."""
+    used = np.zeros(size, bool)
+    used[codes] = True
+    if not used.all():
+        codes = (np.cumsum(used, dtype=np.int32) - np.int32(1))[codes]
+    return codes, np.flatnonzero(used)
