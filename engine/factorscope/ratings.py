@@ -1,6 +1,7 @@
 """`Ratings`: the known cells of a users × items table, and the ways to split them."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, TypeAlias
@@ -47,6 +48,10 @@ class Ratings:
     def shape(self) -> tuple[int, int]:
         return len(self.users), len(self.items)
 
+    @property
+    def natural_split(self) -> SplitBy:
+        return "time" if self.kind == "prices" else "random"
+
     @cached_property
     def scale(self) -> Scale:
         return Scale.of(self.values)
@@ -58,6 +63,13 @@ class Ratings:
     @cached_property
     def item_counts(self) -> Array:
         return _tally(self.item_codes, len(self.items))
+
+    @cached_property
+    def item_ranks(self) -> Codes:
+        """Each item's place by its number of ratings: 0 for the most rated."""
+        ranks = np.empty(len(self.items), np.int32)
+        ranks[np.argsort(-self.item_counts, kind="stable")] = np.arange(len(ranks))
+        return ranks
 
     @cached_property
     def by_user(self) -> Rows:
@@ -105,6 +117,40 @@ class Ratings:
         about = self.catalog.reindex(self.items.find(frame["item"])).filter(["title", "year", "genres"])
         return pd.concat([frame, about.set_axis(frame.index)], axis=1)
 
+    def checked(self, values: Iterable[float]) -> Floats:
+        """Someone's own ratings or counts, if they fit this table's scale."""
+        given = list(values)
+        numbers = pd.to_numeric(pd.Series(given, dtype=object), errors="coerce").to_numpy(np.float32)
+        # A step to spare, for a scale whose end nobody in this table happened to use.
+        low, high = self.scale.low - self.scale.step, self.scale.high + self.scale.step
+        fits = numbers >= 0 if self.kind == "counts" else (numbers >= low) & (numbers <= high)
+        if not (fits := fits & np.isfinite(numbers)).all():
+            scale = (
+                "0 or more" if self.kind == "counts" else f"from {self.scale.low:g} to {self.scale.high:g}"
+            )
+            raise DataError(f"{given[np.argmin(fits)]!r} does not fit this data. Give {self.kind} {scale}.")
+        return np.asarray(numbers)
+
+    def seen_with(self, other: "Ratings | None") -> Rows:
+        """`by_user`, joined by the cells of `other` whose user and item are here too."""
+        if other is None or not len(other):
+            return self.by_user
+        if other not in self._joined:
+            from factorscope.kernels.sparse import join
+
+            self._joined.clear()
+            self._joined[other] = join(self.by_user, *self.codes_of(other), other.values)
+        return self._joined[other]
+
+    @cached_property
+    def _joined(self) -> dict["Ratings", Rows]:
+        return {}
+
+    def codes_of(self, other: "Ratings") -> tuple[Codes, Codes]:
+        """The user and item of each row of `other`, in this table's numbers; -1 where it lacks them."""
+        users, items = self.users.find(other.users.values), self.items.find(other.items.values)
+        return users[other.user_codes], items[other.item_codes]
+
     def take(self, rows: Array) -> "Ratings":
         """The rows that a mask or an array of positions picks, with only the users and items in them."""
         user_codes, users = _compact(self.user_codes[rows], len(self.users))
@@ -132,7 +178,7 @@ class Ratings:
             raise SettingError(f"The test share must be at least 0 and below 1, not {test}. Try 0.2.")
         if seed < 0:
             raise SettingError(f"The seed must be 0 or more, not {seed}.")
-        by = by or ("time" if self.kind == "prices" else "random")
+        by = by or self.natural_split
         if by not in ("random", "time"):
             raise SettingError(f"There is no split by {by!r}. Use 'random' or 'time'.")
         wanted = round(test * len(self))

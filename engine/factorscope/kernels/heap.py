@@ -16,7 +16,8 @@ def _beats(score: float, item: int, other_score: float, other_item: int, ties: C
 def _sink(scores: Floats, items: Codes, size: int, score: float, item: int, ties: Codes) -> None:
     """Put an entry in place of the top one."""
     at = 0
-    while (child := 2 * at + 1) < size:
+    while 2 * at + 1 < size:
+        child = 2 * at + 1
         if child + 1 < size and _beats(
             scores[child], items[child], scores[child + 1], items[child + 1], ties
         ):

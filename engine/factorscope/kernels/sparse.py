@@ -16,8 +16,23 @@ def group(rows: Codes, columns: Codes, values: Floats, counts: Array) -> Rows:
 
 
 def transpose(matrix: Rows, column_counts: Array) -> Rows:
-    rows = np.repeat(np.arange(len(matrix.starts) - 1, dtype=np.int32), matrix.counts)
-    return group(matrix.columns, rows, matrix.values, column_counts)
+    return group(matrix.columns, row_numbers(matrix), matrix.values, column_counts)
+
+
+def join(matrix: Rows, rows: Codes, columns: Codes, values: Floats) -> Rows:
+    """`matrix` with more cells; those with a row or column of -1 are left out."""
+    known = (rows >= 0) & (columns >= 0)
+    counts = matrix.counts + np.bincount(rows[known], minlength=len(matrix.starts) - 1)
+    old, new = (
+        (row_numbers(matrix), matrix.columns, matrix.values),
+        (rows[known], columns[known], values[known]),
+    )
+    rows, columns, values = map(np.concatenate, zip(old, new, strict=True))
+    return group(rows, columns, values, counts)
+
+
+def row_numbers(matrix: Rows) -> Codes:
+    return np.repeat(np.arange(len(matrix.starts) - 1, dtype=np.int32), matrix.counts)
 
 
 def starts_of(counts: Array) -> Array:
@@ -33,3 +48,28 @@ def _scatter(
         at = np.uint64(free[row])
         free[row] += 1
         to_columns[at], to_values[at] = columns[n], values[n]
+
+
+@kernel
+def rows_times_dense(
+    rows: Codes, starts: Array, columns: Codes, values: Floats, dense: Floats, out: Floats
+) -> None:
+    """out += some rows of a sparse matrix, times a dense one."""
+    for place in range(len(rows)):
+        for n in range(starts[rows[place]], starts[rows[place] + 1]):
+            column, value = np.uint32(columns[n]), values[n]
+            for f in range(dense.shape[1]):
+                out[place, f] += value * dense[column, f]
+
+
+@kernel
+def rows_times_sparse(
+    rows: Codes, starts: Array, columns: Codes, values: Floats,
+    other_starts: Array, other_columns: Codes, other_values: Floats, out: Floats,
+) -> None:  # fmt: skip
+    """out += some rows of a sparse matrix, times another sparse one."""
+    for place in range(len(rows)):
+        for n in range(starts[rows[place]], starts[rows[place] + 1]):
+            column, value = columns[n], values[n]
+            for m in range(np.uint64(other_starts[column]), np.uint64(other_starts[column + 1])):
+                out[place, np.uint32(other_columns[m])] += value * other_values[m]

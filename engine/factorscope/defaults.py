@@ -1,0 +1,152 @@
+"""Choosing unset settings on a validation slice of the training rows, in at most ten fits' time.
+
+Each setting climbs a ladder of values from a start that the model names, for as long as the validation rows
+improve. Work is counted in epochs and not in seconds, so that the choice is the same on any machine.
+"""
+
+from collections.abc import Callable, Generator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, TypeAlias, TypeVar
+
+import numpy as np
+
+from factorscope.errors import DivergedError
+from factorscope.holdout import Holdout, root_mean_square
+from factorscope.models.learner import Ladder, Learner, Plan
+from factorscope.pool import Pool
+from factorscope.ratings import Ratings
+from factorscope.recommend import Shelf
+from factorscope.scorers.base import Scorer
+from factorscope.settings import Value
+
+Settings: TypeAlias = dict[str, Value]
+Report = TypeVar("Report")
+
+DEPTH = 50  # NDCG this deep has more hits than NDCG@10, and so less noise
+JUDGES = 2_000
+_BUDGET = 7.0  # fits; the rest of the ten is for the split, the last trial's overrun and the fit itself
+_MOST_ROWS = 200_000
+_FEWEST_ROWS = 30
+_SETUP_EPOCHS = 2  # what a trial costs before its first epoch
+
+
+def validation_slice(train: Ratings, seed: int) -> Holdout | None:
+    """A tenth of the training rows, held out from the rest; None if that is too few to judge by."""
+    rest, held_out = train.split(min(0.1, _MOST_ROWS / len(train)), by="random", seed=seed)
+    return Holdout.of(rest, held_out) if len(held_out) >= _FEWEST_ROWS else None
+
+
+def choose(model: Learner, train: Ratings, pool: Pool) -> Generator[float, None, Settings]:
+    """Yields the share of the budget that is spent, and returns a value for each unset setting."""
+    unset = {name for name, value in model.given.items() if value is None}
+    chosen = {name: value for name, value in model.derived(train).items() if name in unset} if unset else {}
+    if not (unset := unset - set(chosen)):
+        return chosen
+    model = replace(model, **chosen)
+    plan = model.plan(train)
+    ladders = {name: ladder for name, ladder in plan.ladders.items() if name in unset}
+    plan = Plan(ladders, plan.epochs if "epochs" in unset else (), plan.overfits)
+    start: Settings = {name: _tidy(model, name, ladder.start) for name, ladder in ladders.items()}
+    holdout = validation_slice(train, getattr(model, "seed", 0))
+    if holdout is None or (model.gives != "stars" and not len(holdout.judges())):
+        return chosen | start | ({"epochs": plan.epochs[len(plan.epochs) // 2]} if plan.epochs else {})
+    return chosen | (yield from Search(model, plan, holdout, pool).run(start))
+
+
+def relay(
+    choosing: Generator[float, None, Settings], report: Callable[[float], Report]
+) -> Generator[Report, None, Settings]:
+    """A search whose progress is told in other terms."""
+    try:
+        while True:
+            yield report(next(choosing))
+    except StopIteration as end:
+        return dict(end.value)
+
+
+class Trial(NamedTuple):
+    error: float
+    settings: Settings
+
+
+@dataclass
+class Search:
+    model: Learner
+    plan: Plan
+    holdout: Holdout
+    pool: Pool
+    spent: float = 0.0
+    best: Trial = field(default_factory=lambda: Trial(np.inf, {}))
+
+    def run(self, start: Settings) -> Generator[float, None, Settings]:
+        self.best = yield from self._try(start, self.plan.epochs)
+        for name, ladder in self.plan.ladders.items():
+            yield from self._climb(name, ladder)
+        return self.best.settings
+
+    @property
+    def _fit_cost(self) -> float:
+        settings = self.model.given | self.best.settings
+        return _SETUP_EPOCHS + float(settings.get("epochs") or max(self.plan.epochs, default=10))
+
+    def _climb(self, name: str, ladder: Ladder) -> Generator[float, None, None]:
+        """Step up, then down, while that helps; then settle between the best value and its neighbours."""
+        errors = {float(self.best.settings[name]): self.best.error}
+        for factor in (ladder.factor, 1 / ladder.factor):
+            while self.spent + self._fit_cost <= _BUDGET * self._fit_cost:
+                value = _tidy(self.model, name, float(self.best.settings[name]) * factor)
+                if any(np.isclose(value, tried, rtol=0.1) for tried in errors):
+                    break
+                errors[value] = np.inf
+                with suppress(DivergedError):
+                    looks = self.plan.epochs if self.plan.overfits else ()
+                    trial = yield from self._try(self.best.settings | {name: value}, looks)
+                    errors[value] = trial.error
+                if not errors[value] < self.best.error - 1e-5 * abs(self.best.error):
+                    break
+                self.best = trial
+        values = sorted(errors)
+        at = values.index(float(self.best.settings[name]))
+        around = values[max(at - 1, 0) : at + 2]
+        if len(around) == 3 and not self.plan.overfits and np.isfinite([errors[v] for v in around]).all():
+            bend, slope, _ = np.polyfit(np.log(around), [errors[v] for v in around], 2)
+            if bend > 1e-9:
+                lowest = np.exp(np.clip(-slope / (2 * bend), *np.log(around[::2])))
+                self.best.settings[name] = _tidy(self.model, name, lowest)
+
+    def _try(self, settings: Settings, looks: tuple[int, ...]) -> Generator[float, None, Trial]:
+        """Train once. With `looks`, stop when more epochs no longer help, and report the best count."""
+        model = replace(self.model, **(settings | {"epochs": looks[-1]} if looks else settings))
+        epoch_cost = 1.0 if "epochs" in model.given else 0.0
+        self.spent += _SETUP_EPOCHS if epoch_cost else self._fit_cost
+        best, misses = Trial(np.inf, settings), 0
+        for done, total, scorer in model.learn(self.holdout.train, self.pool):
+            self.spent += epoch_cost
+            yield min(self.spent / (_BUDGET * self._fit_cost), 1.0)
+            if scorer is None or not (done in looks or done == total):
+                continue
+            error = self._error(scorer)
+            misses = 0 if error < best.error - 1e-4 * abs(error) else misses + 1
+            if not misses:
+                best = Trial(error, settings | {"epochs": done} if looks else settings)
+            out_of_time = self.spent > (_BUDGET + 1) * max(self._fit_cost, done)
+            if misses > (2 if self.plan.overfits else 0) or (looks and out_of_time):
+                break
+        return best
+
+    def _error(self, scorer: Scorer) -> float:
+        if self.model.gives == "stars":
+            self.spent += 0.2
+            return root_mean_square(self.holdout.errors(scorer, self.pool))
+        self.spent += 2
+        judged = self.holdout.judge(scorer, Shelf.of(self.holdout.train), DEPTH, self.pool, JUDGES)
+        return -float(judged.ndcg.mean())
+
+
+def _tidy(model: Learner, name: str, value: float) -> float:
+    """Two digits, within the setting's limits."""
+    declared = model.declared()[name]
+    assert declared.limits
+    value = float(np.clip(float(f"{value:.2g}"), *declared.limits))
+    return round(value) if declared.type is int else value

@@ -1,0 +1,60 @@
+"""Bayesian personalized ranking's stochastic gradient ascent."""
+
+import numpy as np
+
+from factorscope.arrays import Codes, Floats
+from factorscope.kernels.dice import roll
+from factorscope.kernels.jit import inline, kernel
+from factorscope.kernels.lanes import LANES, fma, load, mul, prefetch, splat, store, total
+
+_ONE = np.float32(1)
+
+
+@inline
+def _chance_of_swap(margin: np.float32) -> np.float32:
+    """1 / (1 + exp(margin)), with the exponential as a 32nd power: libm's is the slowest part of a step."""
+    x = min(max(margin, np.float32(-16)), np.float32(16)) * np.float32(1 / 32)
+    power = _ONE + x * (_ONE + x * (np.float32(1 / 2) + x * np.float32(1 / 6)))
+    for _ in range(5):
+        power *= power
+    return _ONE / (_ONE + power)  # type: ignore[no-any-return]
+
+
+@kernel
+def ascend(
+    users: Codes, items: Codes, band: Codes, key: int, P: Floats, Q: Floats, bias: Floats,
+    lr: np.float32, reg: np.float32,
+) -> None:  # fmt: skip
+    """One step for each rating, against an item drawn from `band`; none if the user has rated that too.
+
+    The ratings are all those of their users in the band, and each user's are together. A stamp for each item
+    then tells what the user has rated, with no users × items table.
+    """
+    k, keep = P.shape[1], _ONE - lr * reg
+    decay, rated_by = splat(keep), np.full(len(Q), -1, np.int32)
+    start, upcoming = 0, band[roll(key, 0, len(band))]
+    while start < len(users):
+        u, stop = users[start], start
+        while stop < len(users) and users[stop] == u:
+            rated_by[np.uint32(items[stop])] = u
+            stop += 1
+        for n in range(start, stop):
+            i, j = np.uint32(items[np.uint64(n)]), np.uint32(upcoming)
+            upcoming = band[np.uint64(roll(key, n + 1, len(band)))]
+            next_i = items[np.uint64(min(n + 1, len(items) - 1))]
+            if rated_by[j] == u:
+                continue
+            dot = splat(np.float32(0))
+            for f in range(0, k, LANES):
+                prefetch(Q, next_i * k + f)
+                prefetch(Q, upcoming * k + f)
+                dot = fma(load(P, u * k + f), fma(splat(-_ONE), load(Q, j * k + f), load(Q, i * k + f)), dot)
+            move = lr * _chance_of_swap(total(dot) + bias[i] - bias[j])
+            bias[i], bias[j] = keep * bias[i] + move, keep * bias[j] - move
+            up, down = splat(move), splat(-move)
+            for f in range(0, k, LANES):
+                p, liked, other = load(P, u * k + f), load(Q, i * k + f), load(Q, j * k + f)
+                store(P, u * k + f, fma(up, liked, fma(down, other, mul(decay, p))))
+                store(Q, i * k + f, fma(up, p, mul(decay, liked)))
+                store(Q, j * k + f, fma(down, p, mul(decay, other)))
+        start = stop

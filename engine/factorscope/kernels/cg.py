@@ -1,0 +1,146 @@
+"""Least squares for each row of a sparse matrix by preconditioned conjugate gradients.
+
+Both ALS models solve, for a row with n cells,
+
+    (diag(ridge) + n·ridge_per_cell·I + Σ w·y·yᵀ) x = Σ t·y
+
+For stars, w = 1 and t is the cell less the other side's bias, and x has a bias as one more unknown. For
+implicit feedback, w is the cell and t = 1 + w, and `ridge` holds all of YᵀY: the caller has rotated Y to make
+that diagonal.
+"""
+
+import numpy as np
+
+from factorscope.arrays import Array, Codes, Floats
+from factorscope.kernels.jit import inline, kernel
+from factorscope.kernels.lanes import LANES, fma, load, mul, prefetch, splat, store, total
+
+_ZERO, _ONE = np.float32(0), np.float32(1)
+_GROUP = 4  # cells taken at once, to hide the latency of their dot products
+_AHEAD = 8
+_TINY = np.float32(1e-9)
+
+
+@kernel
+def _pull(
+    out: Floats, v: Floats, v_bias: np.float32, Y: Floats, offsets: Array, weights: Floats, targets: Floats,
+    count: int, with_targets: np.float32,
+) -> np.float32:  # fmt: skip
+    """out += Σ e·y, where e = w·(y·v + v_bias) - with_targets·t. Returns Σ e."""
+    k, moved = Y.shape[1], _ZERO
+    for group in range(0, count, _GROUP):
+        n = np.uint64(group)
+        m, o, p = n + np.uint64(1), n + np.uint64(2), n + np.uint64(3)
+        a, b, c, d = offsets[n], offsets[m], offsets[o], offsets[p]
+        dot_a = dot_b = dot_c = dot_d = splat(_ZERO)
+        for f in range(0, k, LANES):
+            x = load(v, f)
+            dot_a, dot_b = fma(load(Y, a + f), x, dot_a), fma(load(Y, b + f), x, dot_b)
+            dot_c, dot_d = fma(load(Y, c + f), x, dot_c), fma(load(Y, d + f), x, dot_d)
+        e_a = weights[n] * (total(dot_a) + v_bias) - with_targets * targets[n]
+        e_b = weights[m] * (total(dot_b) + v_bias) - with_targets * targets[m]
+        e_c = weights[o] * (total(dot_c) + v_bias) - with_targets * targets[o]
+        e_d = weights[p] * (total(dot_d) + v_bias) - with_targets * targets[p]
+        moved += (e_a + e_b) + (e_c + e_d)
+        soon = np.uint64(_AHEAD)
+        next_a, next_b, next_c, next_d = (
+            offsets[n + soon],
+            offsets[m + soon],
+            offsets[o + soon],
+            offsets[p + soon],
+        )
+        for f in range(0, k, LANES):
+            prefetch(Y, next_a + f)
+            prefetch(Y, next_b + f)
+            prefetch(Y, next_c + f)
+            prefetch(Y, next_d + f)
+            x = fma(splat(e_a), load(Y, a + f), fma(splat(e_b), load(Y, b + f), load(out, f)))
+            store(out, f, fma(splat(e_c), load(Y, c + f), fma(splat(e_d), load(Y, d + f), x)))
+    return moved
+
+
+@inline
+def _dot(a: Floats, b: Floats) -> np.float32:
+    sums = splat(_ZERO)
+    for f in range(0, len(a), LANES):
+        sums = fma(load(a, f), load(b, f), sums)
+    return total(sums)  # type: ignore[no-any-return]
+
+
+@kernel
+def solve_rows(
+    starts: Array, columns: Codes, values: Floats, X: Floats, x_bias: Floats, Y: Floats, y_bias: Floats,
+    implicit: bool, ridge: Floats, ridge_per_cell: np.float32, bias_ridge: np.float32, typical: Floats,
+    steps: int, tolerance: np.float32,
+) -> None:  # fmt: skip
+    """Improve each row of X in place. `typical` is the mean of y² over all cells, for the preconditioner.
+
+    A row is left once its residual, against the size of x, is below `tolerance`.
+    """
+    k, longest = X.shape[1], 0
+    for row in range(len(X)):
+        longest = max(longest, starts[row + 1] - starts[row])
+    room = longest + _GROUP + _AHEAD
+    offsets, weights, targets = (
+        np.zeros(room, np.int64),
+        np.zeros(room, np.float32),
+        np.zeros(room, np.float32),
+    )
+    work = np.zeros((6, k), np.float32)
+    diagonal, inverse, gradient, scaled, direction, product = (
+        work[0],
+        work[1],
+        work[2],
+        work[3],
+        work[4],
+        work[5],
+    )
+    for row in range(len(X)):
+        first, count = starts[row], starts[row + 1] - starts[row]
+        weight = _ZERO
+        for n in range(count):
+            column, value = np.uint32(columns[np.uint64(first + n)]), values[np.uint64(first + n)]
+            offsets[n] = column * k
+            weights[n], targets[n] = (value, _ONE + value) if implicit else (_ONE, value - y_bias[column])
+            weight += weights[n]
+        for n in range(count, count + _GROUP):
+            weights[n] = targets[n] = _ZERO
+
+        size = _ZERO
+        for f in range(k):
+            diagonal[f] = ridge[f] + np.float32(count) * ridge_per_cell
+            curvature = diagonal[f] + weight * typical[f] + _TINY
+            inverse[f] = _ONE / curvature
+            scaled[f] = X[row, f]
+            gradient[f] = diagonal[f] * scaled[f]
+            size += curvature * scaled[f] * scaled[f]
+        bias, bias_inverse = x_bias[row], _ZERO if implicit else _ONE / (bias_ridge + weight + _TINY)
+        bias_gradient = bias_ridge * bias + _pull(
+            gradient, scaled, bias, Y, offsets, weights, targets, count, _ONE
+        )
+
+        before, bias_direction = _ONE, _ZERO
+        for step in range(steps):
+            for f in range(0, k, LANES):
+                store(scaled, f, mul(load(inverse, f), load(gradient, f)))
+            residual = _dot(scaled, gradient) + bias_inverse * bias_gradient * bias_gradient
+            if residual <= tolerance * tolerance * size + _TINY * _TINY:
+                break
+            carry, before = residual / before if step else _ZERO, residual
+            for f in range(0, k, LANES):
+                store(direction, f, fma(splat(carry), load(direction, f), load(scaled, f)))
+                store(product, f, mul(load(diagonal, f), load(direction, f)))
+            bias_direction = carry * bias_direction + bias_inverse * bias_gradient
+            bias_product = bias_ridge * bias_direction
+            bias_product += _pull(
+                product, direction, bias_direction, Y, offsets, weights, targets, count, _ZERO
+            )
+            curvature = _dot(direction, product) + bias_direction * bias_product
+            if curvature <= _ZERO:  # only rounding, and only with no ridge
+                break
+            length = -residual / curvature
+            for f in range(0, k, LANES):
+                store(X, row * k + f, fma(splat(length), load(direction, f), load(X, row * k + f)))
+                store(gradient, f, fma(splat(length), load(product, f), load(gradient, f)))
+            x_bias[row] += length * bias_direction
+            bias_gradient += length * bias_product

@@ -1,0 +1,129 @@
+"""Each row's normal equations, built in full: for the exact implicit solve, and for Gibbs sampling."""
+
+import numpy as np
+
+from factorscope.arrays import Array, Codes, Floats
+from factorscope.kernels.dice import roll
+from factorscope.kernels.jit import kernel
+from factorscope.kernels.lanes import LANES, add, fma, load, mul, splat, store, total
+
+_ZERO = np.float32(0)
+
+
+@kernel
+def _add_gram(A: Floats, Y: Floats, columns: Codes, weights: Floats) -> None:
+    """A[:k] += Σ w·y·yᵀ, in tiles of 4 × 16 that stay in registers."""
+    k = Y.shape[1]
+    for f in range(0, k, 4):
+        for g in range(0, k, LANES):
+            a = b = c = d = splat(_ZERO)
+            for n in range(len(columns)):
+                j = np.uint32(columns[n])
+                y = mul(splat(weights[n]), load(Y, j * k + g))
+                a, b = fma(splat(Y[j, f]), y, a), fma(splat(Y[j, f + 1]), y, b)
+                c, d = fma(splat(Y[j, f + 2]), y, c), fma(splat(Y[j, f + 3]), y, d)
+            at = f * k + g
+            store(A, at, add(a, load(A, at)))
+            store(A, at + k, add(b, load(A, at + k)))
+            store(A, at + 2 * k, add(c, load(A, at + 2 * k)))
+            store(A, at + 3 * k, add(d, load(A, at + 3 * k)))
+
+
+@kernel
+def solve_implicit_rows(
+    starts: Array, columns: Codes, weights: Floats, X: Floats, Y: Floats, ridge: Floats
+) -> None:
+    """x = (diag(ridge) + Σ w·y·yᵀ)⁻¹ Σ (1 + w)·y for each row, by Cholesky's method."""
+    k = X.shape[1]
+    A, x = np.empty((k, k), np.float32), np.empty(k, np.float32)
+    for row in range(len(X)):
+        A[:], x[:] = _ZERO, _ZERO
+        _add_gram(A, Y, columns[starts[row] : starts[row + 1]], weights[starts[row] : starts[row + 1]])
+        for n in range(starts[row], starts[row + 1]):
+            for f in range(0, k, LANES):
+                store(x, f, fma(splat(np.float32(1) + weights[n]), load(Y, columns[n] * k + f), load(x, f)))
+        for f in range(k):
+            A[f, f] += ridge[f]
+            for g in range(f + 1):
+                rest = A[f, g]
+                for h in range(g):
+                    rest -= A[f, h] * A[g, h]
+                A[f, g] = np.sqrt(max(rest, np.float32(1e-12))) if g == f else rest / A[g, g]
+            for h in range(f):
+                x[f] -= A[f, h] * x[h]
+            x[f] /= A[f, f]
+        for f in range(k - 1, -1, -1):
+            X[row, f] = x[f] / A[f, f]
+            for h in range(f):
+                x[h] -= A[f, h] * X[row, f]
+
+
+@kernel
+def sample_rows(
+    starts: Array, columns: Codes, targets: Floats, X: Floats, x_bias: Floats, x_weight: Floats,
+    pulls: Floats, report: Floats, Y: Floats, y_bias: Floats, y_weight: Floats, y_squares: Floats,
+    precision: Floats, rank: int, normals: Floats, key: int,
+) -> None:  # fmt: skip
+    """Move each row of X, and its bias, by two Gibbs sweeps over its Gaussian conditional.
+
+    A cell has the precision x_weight × y_weight. The prior comes as its `precision` and, in `pulls`, that
+    times each row's prior mean; in both, the bias is at index k, past the padded vector, and the last row of
+    `precision` holds the bias's own. `normals` are the quantiles to draw from. `report` gets each row's
+    squared errors, weighted by `y_weight`, and the variance that its doubt adds to a prediction.
+    """
+    k, longest, draws = X.shape[1], 0, 0
+    for row in range(len(X)):
+        longest = max(longest, starts[row + 1] - starts[row])
+    A, gap, spread = np.empty((k + 1, k), np.float32), np.empty(k, np.float32), np.empty(k, np.float32)
+    weights, left = np.empty(longest, np.float32), np.empty(longest, np.float32)
+    for row in range(len(X)):
+        seen = columns[starts[row] : starts[row + 1]]
+        bias_precision, bias_gap = precision[k + 1, 0], pulls[row, k]
+        for n in range(len(seen)):
+            j = np.uint32(seen[n])
+            weights[n], left[n] = x_weight[row] * y_weight[j], targets[np.uint64(starts[row] + n)] - y_bias[j]
+            bias_precision += weights[n]
+            bias_gap += weights[n] * left[n]
+        for f in range(0, k * k, LANES):
+            store(A, f, load(precision, f))
+        _add_gram(A, Y, seen, weights)
+        for f in range(0, k, LANES):
+            pull, coupling = load(pulls, row * (k + 1) + f), load(precision, k * k + f)
+            for n in range(len(seen)):
+                y = mul(splat(weights[n]), load(Y, seen[n] * k + f))
+                pull, coupling = fma(splat(left[n]), y, pull), add(y, coupling)
+            pull = fma(splat(-x_bias[row]), coupling, pull)
+            for g in range(rank):
+                pull = fma(splat(-X[row, g]), load(A, g * k + f), pull)
+            store(gap, f, pull)
+            store(A, k * k + f, coupling)
+        bias_gap -= bias_precision * x_bias[row]
+        doubt = np.float32(1) / bias_precision
+        for f in range(rank):
+            bias_gap -= A[k, f] * X[row, f]
+            spread[f] = np.float32(1) / np.sqrt(A[f, f])
+            doubt += y_squares[f] * spread[f] * spread[f]
+
+        for _ in range(2):
+            for f in range(rank + 1):
+                draws += 1
+                noise = normals[np.uint64(roll(key, draws, len(normals)))]
+                if f < rank:
+                    line, move = f, spread[f] * (spread[f] * gap[f] + noise)
+                    X[row, f] += move
+                    bias_gap -= A[k, f] * move
+                else:
+                    line, move = k, bias_gap / bias_precision + noise / np.sqrt(bias_precision)
+                    x_bias[row] += move
+                    bias_gap -= bias_precision * move
+                for g in range(0, k, LANES):
+                    store(gap, g, fma(splat(-move), load(A, line * k + g), load(gap, g)))
+
+        squares = _ZERO
+        for n in range(len(seen)):
+            dot = splat(_ZERO)
+            for f in range(0, k, LANES):
+                dot = fma(load(X, row * k + f), load(Y, seen[n] * k + f), dot)
+            error = left[n] - x_bias[row] - total(dot)
+            squares += weights[n] * error * error
+        report[row, 0], report[row, 1] = squares / x_weight[row], doubt

@@ -1,0 +1,93 @@
+"""Scores of pairs, and the best items in a table of scores."""
+
+import numpy as np
+
+from factorscope.arrays import Array, Codes, Floats
+from factorscope.kernels import heap
+from factorscope.kernels.dice import roll
+from factorscope.kernels.jit import kernel
+from factorscope.kernels.lanes import LANES, add, any_at_least, load, splat
+
+_NEVER = np.float32(-np.inf)
+_LOWEST = np.finfo(np.float32).min
+
+
+@kernel
+def pair_scores(
+    users: Codes, items: Codes, P: Floats, Q: Floats, user_bias: Floats, item_bias: Floats, out: Floats
+) -> None:
+    """b_u + b_i + p·q, less the terms of an unknown (-1) user or item."""
+    for n in range(len(users)):
+        u, i = np.uint32(users[n]), np.uint32(items[n])
+        score = np.float32(0)
+        if users[n] >= 0 and items[n] >= 0:
+            for f in range(P.shape[1]):
+                score += P[u, f] * Q[i, f]
+        if users[n] >= 0:
+            score += user_bias[u]
+        if items[n] >= 0:
+            score += item_bias[i]
+        out[n] = score
+
+
+@kernel
+def shift(table: Floats, by_row: Floats, by_column: Floats) -> None:
+    for row in range(table.shape[0]):
+        offset = by_row[row]
+        for column in range(table.shape[1]):
+            table[row, column] += offset + by_column[column]
+
+
+@kernel
+def draw_lots(table: Floats, users: Codes, seed: int) -> None:
+    for row in range(len(users)):
+        for item in range(table.shape[1]):
+            table[row, item] = np.float32(roll(seed, (users[row] << 32) + item, 2**24)) * np.float32(2**-24)
+
+
+@kernel
+def best_items(
+    table: Floats, users: Codes, seen_starts: Array, seen: Codes, gates: Floats, ties: Codes,
+    items: Codes, scores: Floats,
+) -> None:  # fmt: skip
+    """Fill a row of `items` and `scores` for each row of `table`, best first, with items not seen.
+
+    A row of `gates` is 0 for the items that it lets through and -inf for others. Each is used only once the
+    ones before it have run out. Places that cannot be filled are left as they are. `table` is overwritten.
+    """
+    width, wanted = table.shape[1], items.shape[1]
+    for row in range(len(users)):
+        for n in range(seen_starts[users[row]], seen_starts[users[row] + 1]):
+            table[row, np.uint32(seen[n])] = _NEVER
+        filled = 0
+        for tier in range(len(gates)):
+            best, best_scores = items[row, filled:], scores[row, filled:]
+            size, floor, start = 0, _LOWEST, 0
+            while start < width:
+                while start + LANES < width and not any_at_least(
+                    add(load(table, row * width + start), load(gates, tier * width + start)), splat(floor)
+                ):
+                    start += LANES
+                for place in range(start, min(start + LANES, width)):
+                    item = np.uint64(place)
+                    if table[row, item] + gates[tier, item] >= floor:
+                        size = heap.offer(best_scores, best, size, table[row, item], place, ties)
+                        if size == len(best):
+                            floor = best_scores[0]
+                start += LANES
+            heap.sort(best_scores, best, size, ties)
+            filled += size
+            if filled == wanted:
+                break
+
+
+@kernel
+def mark_hits(lists: Codes, users: Codes, starts: Array, liked: Codes, width: int, hits: Array) -> None:
+    """Whether each listed item is in its user's row of `liked`."""
+    owner = np.full(width, -1, np.int32)
+    for row in range(len(users)):
+        for n in range(starts[users[row]], starts[users[row] + 1]):
+            if liked[n] >= 0:
+                owner[liked[n]] = row
+        for place in range(lists.shape[1]):
+            hits[row, place] = lists[row, place] >= 0 and owner[lists[row, place]] == row

@@ -1,0 +1,1 @@
+"""One file a model, on one small base. `registry.py` lists them."""

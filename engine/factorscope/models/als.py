@@ -1,0 +1,60 @@
+"""Alternating least squares for stars."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from factorscope.arrays import Codes, Floats
+from factorscope.kernels.cg import solve_rows
+from factorscope.models.alternating import Job, alternate
+from factorscope.models.baselines import bias_shrinkage
+from factorscope.models.factor import FactorModel, Shares, StarsModel, ridge_shares
+from factorscope.models.learner import Ladder, Plan, Step
+from factorscope.pool import Pool
+from factorscope.ratings import Ratings
+from factorscope.scorers.factors import Factors
+from factorscope.settings import Value, epochs_setting, setting
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class ALS(FactorModel, StarsModel):
+    """Funk SVD's model, r̂ = μ + b_u + b_i + p_u·q_i, by alternating least squares. It minimizes
+
+        Σ (r - r̂)² + reg·(Σ n_u·|p_u|² + Σ n_i·|q_i|²) + bias_reg·(Σ b_u² + Σ b_i²)
+
+    where n is a row's number of ratings, and ratings are counted in standard deviations.
+    """
+
+    id, title, summary = "als", "ALS", "Funk SVD's model, solved one side at a time"
+    exact = True
+
+    epochs: int | None = epochs_setting(most=30)
+    reg: float | None = setting(
+        "Pull of vectors towards zero, a rating", limits=(0.0, 100.0), search=(0.01, 1.0)
+    )
+    bias_reg: float | None = setting(
+        "Pull of biases towards zero, in ratings", limits=(0.0, 1e6), search=(0.5, 30.0)
+    )
+
+    def derived(self, train: Ratings) -> dict[str, Value]:
+        return {"bias_reg": bias_shrinkage(train)} if self.bias_reg is None else {}
+
+    def plan(self, train: Ratings) -> Plan:
+        return Plan({"reg": Ladder(0.14 * min(1e5 / len(train), 1) ** 0.2, 1.5)}, (6, 10, 15, 22))
+
+    def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
+        assert self.epochs and self.reg is not None and self.bias_reg is not None
+        learnt = Factors.unbiased(*self.random_vectors(train.shape, 0.05), self.factors, train.scale)
+        ridges = np.zeros(learnt.P.shape[1], np.float32), np.float32(self.reg), np.float32(self.bias_reg)
+
+        def solve(job: Job) -> None:
+            solve_rows(*job.rows, *job.other, False, *ridges, *job.effort)
+
+        by_user, by_item = (rows.mapped(train.scale.standardize) for rows in (train.by_user, train.by_item))
+        return alternate(learnt, by_user, by_item, self.epochs, solve, pool)
+
+    def shares(self, train: Ratings, learnt: Factors, items: Codes, values: Floats) -> Shares:
+        assert self.reg is not None and self.bias_reg is not None
+        precision = np.diag([self.reg * len(items)] * self.factors + [self.bias_reg])
+        return ridge_shares(learnt, items, train.scale.standardize(values), precision)

@@ -1,0 +1,145 @@
+"""Bayesian matrix factorization."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from factorscope import linalg
+from factorscope.arrays import Array, Codes, Floats
+from factorscope.models.factor import FactorModel, Shares, StarsModel, ridge_shares
+from factorscope.models.gibbs import Side, exposure
+from factorscope.models.learner import Step
+from factorscope.pool import Pool
+from factorscope.ratings import Ratings
+from factorscope.scorers.base import Scorer
+from factorscope.scorers.factors import Factors, Posterior
+from factorscope.settings import epochs_setting, factors_setting
+
+_BATCH = int(
+    os.environ.get("BA", 5)
+)  # sweeps; so few that the vectors have not turned, and can be averaged as they are
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class BayesianMF(FactorModel, StarsModel):
+    """Matrix factorization by Gibbs sampling, with a standard deviation for each prediction.
+
+        r ~ Normal(μ + b_u + b_i + p_u·q_i, 1 / (τ·a_u·a_i))
+        (p_u, b_u) ~ Normal(f_u·W, Λ⁻¹), and the same for items
+
+    f is an embedding of who rated what, so a row with few ratings starts from the rows that it resembles. τ,
+    the noise levels a, W and Λ are sampled too: there is no `reg` to set. A prediction is the mean over the
+    sweeps, which is kept as one pair of factor matrices, so memory does not grow with `epochs`.
+    """
+
+    id, title, summary = "bayes", "Bayesian MF", "The best stars, each with its uncertainty"
+
+    factors: int = factors_setting(32)
+    epochs: int = epochs_setting(most=400, default=200)
+
+    def require_memory(self, train: Ratings, copies: int = 16) -> None:
+        super().require_memory(train, copies)
+
+    def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
+        cells = (rows.mapped(train.scale.standardize) for rows in (train.by_user, train.by_item))
+        starts = self.random_vectors(train.shape, 0.1), exposure(train, self.seed, pool)
+        users, items = (
+            Side(rows, vectors, self.factors, embedding, rng)
+            for rows, vectors, embedding, rng in zip(
+                cells, *starts, np.random.default_rng(self.seed).spawn(2), strict=True
+            )
+        )
+        del starts
+        average, sharpness, burn_in = _Average(train, users, items), 1.5, min(self.epochs // 5, 15)
+        for epoch in range(1, self.epochs + 1):
+            pool.map(Side.sample_prior, (users, items))
+            sharpness = items.sample_rows(users, sharpness, pool)
+            sharpness = users.sample_rows(items, sharpness, pool)
+            average.note()
+            if epoch == 1 or (self.epochs - epoch) % _BATCH == 0:
+                learnt = average.update(sharpness, pool, restart=epoch <= burn_in + _BATCH)
+            yield Step(epoch, self.epochs, learnt)
+
+    def shares(self, train: Ratings, learnt: Factors, items: Codes, values: Floats) -> Shares:
+        """The posterior mean, under a normal prior with the spread of the users that were learnt."""
+        assert isinstance(learnt, Posterior)
+        sample = slice(None, None, max(len(learnt.P) // 20_000, 1))
+        users = np.column_stack([learnt.P[sample], learnt.user_bias[sample]]).astype(np.float64)
+        centred = users - users.mean(axis=0)
+        covariance = centred.T @ centred / len(users) + 1e-4 * np.eye(learnt.rank + 1)
+        precision = learnt.user_variance[-1, 0] * np.linalg.inv(covariance)
+        return ridge_shares(learnt, items, train.scale.standardize(values), precision, users.mean(axis=0))
+
+    def fold_in(self, train: Ratings, scorer: Scorer, items: Codes, values: Floats) -> Scorer:
+        """The newcomer is as unsure as the users with about as many ratings."""
+        assert isinstance(folded := super().fold_in(train, scorer, items, values), Posterior)
+        peers = np.argsort(np.abs(np.log(train.user_counts / len(items))), kind="stable")[:30]
+        return replace(folded, user_variance=folded.user_variance[peers].mean(axis=0, keepdims=True))
+
+
+class _Average:
+    """The running mean of the sampled predictions, cut back to a fixed rank at each update."""
+
+    def __init__(self, train: Ratings, users: Side, items: Side) -> None:
+        self.train, self.sides, self.rank = train, (users, items), users.rank
+        self.batch = [np.zeros((len(side.bias), self.rank + 1), np.float32) for side in self.sides]
+        self.batch_size = self.size = 0
+        self.mean: Posterior | None = None
+
+    def note(self) -> None:
+        for sums, side in zip(self.batch, self.sides, strict=True):
+            sums[:, :-1] += side.vectors[:, : self.rank]
+            sums[:, -1] += side.bias
+        self.batch_size += 1
+
+    def update(self, sharpness: float, pool: Pool, restart: bool) -> Posterior:
+        (users, items), old = self.sides, None if restart else self.mean
+        self.size = self.batch_size + (self.size if old else 0)
+        share = np.float32(self.batch_size / self.size)
+        P, Q = (sums[:, :-1] / np.float32(self.batch_size) for sums in self.batch)
+        rest = [sums[:, -1] / np.float32(self.batch_size) for sums in self.batch]
+        rest += [users.variance(items) / np.array([sharpness, 1], np.float32), items.variance(users)]
+        if old:
+            P, Q = np.hstack([old.P, P]), np.hstack([(1 - share) * old.Q, share * Q])
+            before = old.user_bias, old.item_bias, old.user_variance, old.item_variance
+            rest = [was + share * (now - was) for was, now in zip(before, rest, strict=True)]
+        P, Q = _truncate(
+            P, Q, users.counts, items.counts, max(int(os.environ.get("RK", 2)) * self.rank, 48), pool
+        )
+        scale = self.train.scale
+        self.mean = Posterior(
+            P,
+            Q,
+            rest[0],
+            rest[1],
+            P.shape[1],
+            scale.mean,
+            scale.spread,
+            user_variance=rest[2],
+            item_variance=rest[3],
+        )
+        for sums in self.batch:
+            sums[:] = 0
+        self.batch_size = 0
+        return self.mean
+
+
+def _truncate(
+    P: Floats, Q: Floats, user_counts: Array, item_counts: Array, rank: int, pool: Pool
+) -> list[Floats]:
+    """The closest product of at most `rank` columns, where a row counts by its number of ratings."""
+
+    def root(side: tuple[Floats, Array]) -> Array:
+        weighted = side[0] * np.sqrt(side[1] / side[1].sum()).astype(np.float32)[:, None]
+        return linalg.square_root(weighted.T @ weighted)
+
+    user_root, item_root = pool.map(root, [(P, user_counts), (Q, item_counts)])
+    U, singular, Vt = np.linalg.svd(user_root.T @ item_root)
+    kept = min(rank, max(np.count_nonzero(singular > 1e-5 * singular[0]), 1))
+    balance = np.maximum(singular[:kept], 1e-20) ** -0.5
+    turns = item_root @ Vt[:kept].T * balance, user_root @ U[:, :kept] * balance
+    return pool.map(
+        lambda side: np.asarray(side[0] @ side[1].astype(np.float32)), list(zip((P, Q), turns, strict=True))
+    )

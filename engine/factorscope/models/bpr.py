@@ -1,0 +1,102 @@
+"""Bayesian personalized ranking."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from factorscope.arrays import Codes, Floats
+from factorscope.holdout import evenly
+from factorscope.kernels import grid
+from factorscope.kernels.bpr import ascend
+from factorscope.kernels.sparse import row_numbers
+from factorscope.models.factor import FactorModel, Shares, require_convergence
+from factorscope.models.learner import Ladder, Plan, Step
+from factorscope.pool import Pool
+from factorscope.ratings import Ratings
+from factorscope.scorers.base import Scorer
+from factorscope.scorers.factors import Factors
+from factorscope.settings import epochs_setting, setting
+
+_LEAST_BAND = 200  # items; in a smaller band, an item would meet too few rivals
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class BPR(FactorModel):
+    """Rendle's pairwise ranking. With score s_ui = b_i + p_u·q_i, gradient steps raise
+
+        ln σ(s_ui - s_uj) - reg/2·(|p_u|² + |q_i|² + |q_j|² + b_i² + b_j²)
+
+    for each rated item i and a random unrated item j. Only whether an item was rated counts, not the rating.
+    """
+
+    id, title, summary, gives = "bpr", "BPR", "Learns to put rated items before unrated ones", "score"
+
+    epochs: int | None = epochs_setting(most=200)
+    lr: float = setting("Size of each step", 0.03, limits=(1e-6, 100.0), search=(0.005, 0.15))
+    reg: float | None = setting(
+        "Pull of every parameter towards zero", limits=(0.0, 100.0), search=(0.001, 0.1)
+    )
+
+    def plan(self, train: Ratings) -> Plan:
+        return Plan({"reg": Ladder(0.01, 2)}, (10, 20, 35, 55, 80, 110, 150, 200), overfits=True)
+
+    def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
+        assert self.epochs and self.reg is not None
+        learnt = Factors.unbiased(*self.random_vectors(train.shape, 0.03), self.factors)
+        side = max(min(max(grid.side_for(len(train)), 2), len(train.items) // _LEAST_BAND), 1)
+        # Dealt out by popularity, the bands are alike, so a rival from an item's own band is a fair one.
+        turn, place = np.divmod(train.item_ranks, np.int32(side))
+        item_bands = np.where(turn % 2, side - 1 - place, place)
+        members = [np.flatnonzero(item_bands == band).astype(np.int32) for band in range(side)]
+        rows = train.by_user
+        blocks = grid.cut(row_numbers(rows), *rows[1:], grid.bands(train.user_counts, side), item_bands, side)
+        state = learnt.P, learnt.Q, learnt.item_bias, np.float32(self.lr), np.float32(self.reg)
+        rng = np.random.default_rng([self.seed, 1])
+
+        def run(keys: list[int], block: int) -> None:
+            ascend(*blocks.block(block)[:2], members[block % side], keys[block], *state)
+
+        for epoch in range(1, self.epochs + 1):
+            keys = rng.integers(2**62, size=side**2).tolist()
+            for diagonal in blocks.diagonals():
+                pool.map(partial(run, keys), diagonal)
+            require_convergence(learnt, self.lr, epoch)
+            yield Step(epoch, self.epochs, learnt)
+
+    def measure_loss(self, train: Ratings, scorer: Scorer, pool: Pool) -> float:
+        """The mean of -ln σ(s_ui - s_uj) over a fixed sample of ratings and random items."""
+        rows = evenly(len(train), 50_000)
+        users, others = (
+            train.user_codes[rows],
+            np.random.default_rng(0).integers(len(train.items), size=len(rows)),
+        )
+        margins = scorer.pairs(users, train.item_codes[rows], pool) - scorer.pairs(
+            users, others.astype(np.int32), pool
+        )
+        return float(np.logaddexp(0, -margins).mean())
+
+    def shares(self, train: Ratings, learnt: Factors, items: Codes, values: Floats) -> Shares:
+        """Newton's method on the same objective, with a sample of the catalogue as rivals."""
+        assert self.reg is not None
+        others = np.setdiff1d(np.argsort(train.item_ranks)[evenly(len(train.items), 1500)], items)
+        if not len(others):
+            return Shares(np.zeros((len(items), self.factors)))
+        rated, rivals = (learnt.Q[some, : self.factors] for some in (items, others))
+        head_start = learnt.item_bias[items, None] - learnt.item_bias[others]
+        ridge, vector = max(self.reg, 1e-3) * len(items) + 0.1, np.zeros(self.factors, np.float32)
+        for _ in range(10):
+            swaps = 0.5 - 0.5 * np.tanh(0.5 * (head_start + (rated @ vector)[:, None] - rivals @ vector))
+            pulls = (swaps.sum(axis=1)[:, None] * rated - swaps @ rivals) / len(others)
+            bends = swaps * (1 - swaps) / len(others)
+            cross = rated.T @ (bends @ rivals)
+            hessian = (
+                (rated.T * bends.sum(axis=1)) @ rated
+                + (rivals.T * bends.sum(axis=0)) @ rivals
+                - cross
+                - cross.T
+            )
+            step = np.linalg.solve(hessian + ridge * np.eye(self.factors), pulls.sum(axis=0) - ridge * vector)
+            vector += step / max(np.linalg.norm(step), 1)
+        return Shares(pulls / ridge, prior=vector - pulls.sum(axis=0) / ridge)

@@ -1,0 +1,72 @@
+"""Funk SVD."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from factorscope.arrays import Codes, Floats
+from factorscope.kernels import grid
+from factorscope.kernels.sgd import descend
+from factorscope.models.factor import FactorModel, Shares, StarsModel, require_convergence, ridge_shares
+from factorscope.models.learner import Ladder, Plan, Step
+from factorscope.pool import Pool
+from factorscope.ratings import Ratings
+from factorscope.scorers.factors import Factors
+from factorscope.settings import epochs_setting, setting
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class FunkSVD(FactorModel, StarsModel):
+    """Biased matrix factorization by stochastic gradient descent on the known ratings.
+
+        r̂ = μ + b_u + b_i + p_u·q_i
+
+    For each rating, with e = r - r̂:
+
+        b_u += lr·(e - reg·b_u)        p_u += lr·(e·q_i - reg·p_u)
+        b_i += lr·(e - reg·b_i)        q_i += lr·(e·p_u - reg·q_i), with p_u from before its step
+
+    Ratings are counted in standard deviations, so `lr` and `reg` mean the same on any scale.
+    """
+
+    id, title, summary = "funk", "Funk SVD", "Gradient descent on the known ratings"
+
+    epochs: int | None = epochs_setting(most=120)
+    lr: float = setting("Size of each step", 0.01, limits=(1e-6, 100.0), search=(0.002, 0.03))
+    reg: float | None = setting(
+        "Pull of every parameter towards zero", limits=(0.0, 100.0), search=(0.005, 0.4)
+    )
+
+    def plan(self, train: Ratings) -> Plan:
+        looks = (2, 4, 6, 9, 12, 16, 20, 25, 30, 36, 43, 51, 60, 70, 85, 100, 120)
+        return Plan({"reg": Ladder(0.1 * min(1e5 / len(train), 1) ** 0.15, 1.45)}, looks, overfits=True)
+
+    def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
+        assert self.epochs and self.reg is not None
+        learnt = Factors.unbiased(*self.random_vectors(train.shape, 0.03), self.factors, train.scale)
+        side = grid.side_for(len(train))
+        bands = grid.bands(train.user_counts, side), grid.bands(train.item_counts, side)
+        blocks = grid.cut(
+            train.user_codes, train.item_codes, train.scale.standardize(train.values), *bands, side
+        )
+        pool.map(lambda block: grid.shuffle(*blocks.block(block), (self.seed << 10) + block), range(side**2))
+        state = (
+            learnt.P,
+            learnt.Q,
+            learnt.user_bias,
+            learnt.item_bias,
+            np.float32(self.lr),
+            np.float32(self.reg),
+        )
+        for epoch in range(1, self.epochs + 1):
+            for diagonal in blocks.diagonals():
+                pool.map(lambda block: descend(*blocks.block(block), *state), diagonal)
+            require_convergence(learnt, self.lr, epoch)
+            yield Step(epoch, self.epochs, learnt)
+
+    def shares(self, train: Ratings, learnt: Factors, items: Codes, values: Floats) -> Shares:
+        """The point that the steps tend to: ridge regression, with `reg` counted once for each rating."""
+        assert self.reg is not None
+        precision = (self.reg * len(items) + 2) * np.eye(self.factors + 1)
+        return ridge_shares(learnt, items, train.scale.standardize(values), precision)

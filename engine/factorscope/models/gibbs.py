@@ -1,0 +1,133 @@
+"""The Markov chain behind `BayesianMF`."""
+
+import os
+from functools import cache
+from statistics import NormalDist
+
+import numpy as np
+
+from factorscope import linalg
+from factorscope.arrays import Array, Floats, Rows
+from factorscope.kernels.exact import sample_rows
+from factorscope.pool import Pool, row_chunks
+from factorscope.ratings import Ratings
+
+_FEATURES = 64
+_STEADINESS = float(
+    os.environ.get("ST", 20)
+)  # degrees of freedom of a row's own noise level; fewer lets rows differ more
+
+
+class Side:
+    """The users or the items: their present draw, and that of the prior over them.
+
+    (vector, bias) ~ Normal(features·W, precision⁻¹), and W, its ridge and the precision are all sampled.
+    """
+
+    def __init__(
+        self, cells: Rows, vectors: Floats, rank: int, embedding: Floats, rng: np.random.Generator
+    ) -> None:
+        self.cells, self.vectors, self.rank, self.rng = cells, vectors, rank, rng
+        self.counts, self.spans = cells.counts, row_chunks(cells.starts, work=60_000, per_row=24)
+        self.bias, self.weight = np.zeros(len(vectors), np.float32), np.ones(len(vectors), np.float32)
+        self.report = np.zeros((len(vectors), 2), np.float32)
+        self.features = _features(embedding, self.counts)
+        self.spectrum, turn = np.linalg.eigh((self.features.T @ self.features).astype(np.float64))
+        self.features = self.features @ turn.astype(np.float32)  # now W's rows are independent
+        self.ridge, self.covariance = 5.0, 0.1 * np.eye(rank + 1)
+        width = vectors.shape[1]
+        self.places = np.append(np.arange(rank), width)  # of the vector and the bias, in the kernel's layout
+        self.precision = np.eye(width + 2, width, dtype=np.float32)
+        self.pull_map = np.zeros((len(turn), width + 1), np.float32)
+
+    def sample_prior(self) -> None:
+        rng, X = self.rng, np.column_stack([self.vectors[:, : self.rank], self.bias])
+        (m,), k = self.spectrum.shape, self.rank + 1
+        spread, matched = 1 / (np.maximum(self.spectrum, 0) + self.ridge)[:, None], self.features.T @ X
+        W = (
+            spread * matched
+            + np.sqrt(spread) * rng.standard_normal((m, k)) @ np.linalg.cholesky(self.covariance).T
+        )
+        X -= self.features @ W.astype(np.float32)
+        precision = _wishart(k + len(X) + m, 0.5 * np.eye(k) + X.T @ X + self.ridge * W.T @ W, rng)
+        self.covariance = np.linalg.inv(precision)
+        self.ridge = rng.gamma(1 + m * k / 2, 1 / (1 + np.vdot(W @ precision, W) / 2))
+        self.precision[self.places, : self.rank], self.precision[-1, 0] = precision[:, :-1], precision[-1, -1]
+        self.pull_map[:, self.places] = W @ precision
+
+    def sample_rows(self, other: "Side", sharpness: float, pool: Pool) -> float:
+        """Draw each row, and its noise level. `sharpness` is the noise's overall precision; so is the result."""
+        (starts, columns, targets), key = self.cells, int(self.rng.integers(2**62))
+        shares = (other.counts / len(columns)).astype(np.float32)
+        fixed = (
+            other.vectors,
+            other.bias,
+            other.weight * np.float32(sharpness),
+            shares @ np.square(other.vectors),
+        )
+
+        def draw(rows: slice) -> None:
+            mine = self.vectors[rows], self.bias[rows], self.weight[rows], self.features[rows] @ self.pull_map
+            cells = starts[rows.start : rows.stop + 1], columns, targets
+            sample_rows(
+                *cells,
+                *mine,
+                self.report[rows],
+                *fixed,
+                self.precision,
+                self.rank,
+                _normals(),
+                key + rows.start,
+            )
+
+        pool.map(draw, self.spans)
+        squares = self.report[:, 0]
+        self.weight[:] = (
+            self.rng.standard_gamma((_STEADINESS + self.counts) / 2) * 2 / (_STEADINESS + squares)
+        )
+        return float(self.rng.gamma(1 + len(columns) / 2, 1 / (0.1 + self.weight @ squares / sharpness / 2)))
+
+    def variance(self, other: "Side") -> Floats:
+        """(noise, doubt) for each row, and last for a row with no ratings."""
+        noise = (_STEADINESS + self.report[:, 0]) / (_STEADINESS + self.counts - 2)
+        squares = other.counts @ np.square(other.vectors[:, : self.rank]) / other.counts.sum()
+        unknown = 1.0, np.append(squares, 1) @ self.covariance.diagonal() + self.bias.var()
+        return np.vstack([np.column_stack([noise, self.report[:, 1]]), unknown]).astype(np.float32)
+
+
+def exposure(train: Ratings, seed: int, pool: Pool) -> tuple[Floats, Floats]:
+    """Embeddings of users and of items from who rated what alone, with no regard to the ratings."""
+    by_user, by_item = (
+        train.user_counts.astype(np.float32) ** -0.5,
+        train.item_counts.astype(np.float32) ** -0.25,
+    )
+
+    def pattern(rows: Rows, own: Array, other: Array) -> Rows:
+        return rows._replace(values=np.repeat(own, rows.counts) * other[rows.columns])
+
+    matrices = pattern(train.by_user, by_user, by_item), pattern(train.by_item, by_item, by_user)
+    return linalg.leading_subspace(*matrices, _FEATURES, seed, pool)
+
+
+def _features(embedding: Floats, counts: Array) -> Floats:
+    unit = embedding / (np.linalg.norm(embedding, axis=1, keepdims=True) + np.float32(1e-9))
+    size = np.log(counts)
+    size = (size - size.mean()) / (size.std() + 1e-6)
+    return np.hstack([np.ones((len(unit), 1)), unit, size[:, None]], dtype=np.float32)
+
+
+def _wishart(freedom: int, scatter: Array, rng: np.random.Generator) -> Array:
+    """A draw from Wishart(freedom, scatter⁻¹), by Bartlett's decomposition."""
+    k = len(scatter)
+    bartlett = np.tril(rng.standard_normal((k, k)), -1) + np.diag(
+        np.sqrt(rng.chisquare(freedom - np.arange(k)))
+    )
+    root = np.linalg.solve(np.linalg.cholesky(scatter).T, bartlett)
+    return np.asarray(root @ root.T)
+
+
+@cache
+def _normals() -> Floats:
+    """Evenly spaced quantiles of the normal distribution: a draw from them costs one look-up."""
+    quantiles = np.array([NormalDist().inv_cdf((n + 0.5) / 2048) for n in range(2048)])
+    return np.asarray(quantiles / quantiles.std(), np.float32)

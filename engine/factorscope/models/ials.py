@@ -1,0 +1,81 @@
+"""Alternating least squares for implicit feedback."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from factorscope.arrays import Codes, Floats
+from factorscope.holdout import evenly
+from factorscope.kernels.cg import solve_rows
+from factorscope.kernels.exact import solve_implicit_rows
+from factorscope.models.alternating import Job, alternate
+from factorscope.models.factor import FactorModel, Shares
+from factorscope.models.learner import Ladder, Plan, Step
+from factorscope.models.strength import StrengthModel
+from factorscope.pool import Pool
+from factorscope.ratings import Ratings
+from factorscope.scorers.base import Scorer
+from factorscope.scorers.factors import Factors
+from factorscope.settings import epochs_setting, setting
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class ImplicitALS(FactorModel, StrengthModel):
+    """Hu, Koren and Volinsky's model of who takes up what. Over every cell, rated or not, it minimizes
+
+        Σ c·(t - p_u·q_i)² + reg·(Σ |p_u|² + Σ |q_i|²)
+
+    where t = 1 and c = 1 + alpha·r for a rated cell, and t = 0 and c = 1 elsewhere. r is the rating out of
+    five, or the count.
+    """
+
+    id, title, summary = "ials", "Implicit ALS", "Learns who takes up what; quick, with good lists"
+    gives, exact = "score", True
+
+    epochs: int | None = epochs_setting(most=30)
+    alpha: float | None = setting(
+        "Extra weight of a rated cell, a star", limits=(0.0, 1e4), search=(0.05, 20.0)
+    )
+    reg: float | None = setting("Pull of vectors towards zero", limits=(1e-6, 1e6), search=(1.0, 500.0))
+    solver: str = setting("Conjugate gradients, or the exact solve", "cg", choices=("cg", "exact"))
+
+    def plan(self, train: Ratings) -> Plan:
+        alpha = 1.75 / self.mean_strength(train)
+        return Plan({"reg": Ladder(30, 2), "alpha": Ladder(alpha, 2)}, (8, 12, 18))
+
+    def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
+        assert self.epochs and self.reg is not None
+        learnt = Factors.unbiased(*self.random_vectors(train.shape, 0.01), self.factors)
+        reg, zero = np.float32(self.reg), np.float32(0)
+
+        def solve(job: Job) -> None:
+            if self.solver == "exact":
+                solve_implicit_rows(*job.rows[:4], job.other[0], job.spectrum + reg)
+            else:
+                solve_rows(*job.rows, *job.other, True, job.spectrum + reg, zero, zero, *job.effort)
+
+        by_user, by_item = (
+            rows.mapped(lambda r: self._weights(train, r)) for rows in (train.by_user, train.by_item)
+        )
+        return alternate(learnt, by_user, by_item, self.epochs, solve, pool)
+
+    def measure_loss(self, train: Ratings, scorer: Scorer, pool: Pool) -> float:
+        """The sum above for each rating; its part over rated cells is taken from a sample of a large table."""
+        assert isinstance(scorer, Factors) and self.reg is not None
+        rows = evenly(len(train), 200_000)
+        scores = scorer.pairs(train.user_codes[rows], train.item_codes[rows], pool)
+        rated = (1 + self._weights(train, train.values[rows])) * (1 - scores) ** 2 - scores**2
+        users, items = scorer.P.T @ scorer.P, scorer.Q.T @ scorer.Q
+        everywhere = np.vdot(users, items) + self.reg * (users.trace() + items.trace())
+        return float(rated.mean(dtype=np.float64) + everywhere / len(train))
+
+    def shares(self, train: Ratings, learnt: Factors, items: Codes, values: Floats) -> Shares:
+        assert self.reg is not None
+        Y, weights = learnt.Q[items, : self.factors].astype(np.float64), self._weights(train, values)
+        gram = (learnt.Q.T @ learnt.Q)[: self.factors, : self.factors]
+        A = gram + (Y.T * weights) @ Y + self.reg * np.eye(self.factors)
+        return Shares(np.linalg.solve(A, Y.T * (1 + weights)).T)
+
+    def _weights(self, train: Ratings, values: Floats) -> Floats:
+        return np.float32(self.alpha) * self.strengths(train, values)

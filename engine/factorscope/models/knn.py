@@ -1,0 +1,72 @@
+"""Item neighbours."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from factorscope import memory
+from factorscope.arrays import Rows
+from factorscope.kernels.neighbours import nearest
+from factorscope.kernels.sparse import starts_of, transpose
+from factorscope.models.itemwise import ItemwiseModel
+from factorscope.models.learner import Ladder, Plan, Step
+from factorscope.pool import Pool, chunks, row_chunks
+from factorscope.ratings import Ratings
+from factorscope.scorers.weights import SparseWeights
+from factorscope.settings import setting
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class ItemKNN(ItemwiseModel):
+    """Each rated item j lends its nearest neighbours a weight: score_ui = Σ_j x_uj·w_ji, with
+
+        w_ji = cos(x_j, x_i)·n / (n + shrink)
+
+    for n users who rated both. x holds ratings as shares of five, or counts. For Pearson, each item's mean
+    is taken from its ratings before the cosine.
+    """
+
+    id, title, summary = "knn", "Item kNN", "Items that the same people rated"
+
+    neighbours: int | None = setting("Neighbours kept for each item", limits=(1, 5000), search=(10, 1000))
+    shrink: float | None = setting(
+        "Distrust of pairs with few shared users", limits=(0.0, 1e6), search=(1.0, 500.0)
+    )
+    similarity: str = setting("How items are compared", "cosine", choices=("cosine", "pearson"))
+
+    def require_memory(self, train: Ratings) -> None:
+        size = 16 * len(train.items) * min(self.neighbours or 400, len(train.items))
+        memory.require(size, f"Item kNN on {len(train.items):,} items", "Keep fewer neighbours.")
+
+    def plan(self, train: Ratings) -> Plan:
+        return Plan({"neighbours": Ladder(50, 2.5), "shrink": Ladder(10, 4)})
+
+    def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
+        assert self.neighbours and self.shrink is not None
+        by_item = self._unit_columns(train)
+        by_user, items = transpose(by_item, train.user_counts), len(train.items)
+        shape = items, min(self.neighbours, items)
+        neighbours, weights = np.full(shape, -1, np.int32), np.zeros(shape, np.float32)
+        shrink, ties = np.float32(self.shrink), train.item_ranks
+
+        def find(span: slice) -> None:
+            nearest(span.start, *by_item, *by_user, shrink, ties, neighbours[span], weights[span])
+
+        spans = row_chunks(by_item.starts, work=20_000)
+        for batch in chunks(len(spans), 8 * pool.threads):
+            pool.map(find, spans[batch])
+            yield Step(batch.start, len(spans))
+        found = neighbours >= 0
+        W = Rows(starts_of(found.sum(axis=1)), neighbours[found], weights[found])
+        yield Step(1, 1, SparseWeights(self.input_rows(train, train.by_user), W))
+
+    def _unit_columns(self, train: Ratings) -> Rows:
+        starts, raters, values = self.input_rows(train, train.by_item)
+        counts = train.item_counts
+        if self.similarity == "pearson":
+            means = np.add.reduceat(values, starts[:-1], dtype=np.float64) / counts
+            values -= np.repeat(means.astype(np.float32), counts)
+        lengths = np.sqrt(np.add.reduceat(np.square(values), starts[:-1]))
+        values /= np.repeat(np.where(lengths > 1e-5, lengths, np.float32(np.inf)), counts)
+        return Rows(starts, raters, values)

@@ -1,0 +1,47 @@
+"""Every model, by its id."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from factorscope.errors import SettingError
+from factorscope.models.als import ALS
+from factorscope.models.base import Model
+from factorscope.models.baselines import Bias, Mean, Popular, Random
+from factorscope.models.bayes import BayesianMF
+from factorscope.models.blend import Blend
+from factorscope.models.bpr import BPR
+from factorscope.models.ease import EASE
+from factorscope.models.funk import FunkSVD
+from factorscope.models.ials import ImplicitALS
+from factorscope.models.knn import ItemKNN
+from factorscope.models.svd import TruncatedSVD
+
+_ALL: tuple[type[Model], ...] = (
+    FunkSVD,
+    ALS,
+    ImplicitALS,
+    TruncatedSVD,
+    BPR,
+    ItemKNN,
+    EASE,
+    BayesianMF,
+    Blend,
+    Mean,
+    Bias,
+    Popular,
+    Random,
+)
+MODELS = {model.id: model for model in _ALL}
+
+
+def create(model: str, settings: Mapping[str, Any] | None = None) -> Model:
+    """A model from its id and its settings, which may be text as people type it."""
+    if (kind := MODELS.get(model.strip().lower())) is None:
+        raise SettingError(f"There is no model {model!r}. The models are: {', '.join(MODELS)}.")
+    declared, values = kind.declared(), {}
+    for name, value in (settings or {}).items():
+        if name not in declared:
+            known = f"Its settings are: {', '.join(declared)}." if declared else "It has none."
+            raise SettingError(f"{kind.title} has no setting {name!r}. {known}")
+        values[name] = declared[name].parse(value) if isinstance(value, str) else value
+    return kind(**values)

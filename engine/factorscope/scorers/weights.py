@@ -1,0 +1,92 @@
+"""Scores that add up a weight from each item that the user has rated: score = x·W, with no self-weights."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from factorscope.arrays import Codes, Floats, Rows
+from factorscope.kernels.sparse import row_numbers, rows_times_dense, rows_times_sparse
+from factorscope.scorers.base import Scorer
+
+
+@dataclass(frozen=True, eq=False)
+class Weights(Scorer):
+    histories: Rows  # x for each user
+
+    @abstractmethod
+    def into(self, item: int) -> Floats:
+        """What each item adds to the score of one: a column of W."""
+
+    def likeness(self, item: int) -> Floats:
+        return self.into(item)
+
+    def _times(self, users: Codes, dense: Floats) -> Floats:
+        out = np.zeros((len(users), dense.shape[1]), np.float32)
+        rows_times_dense(users, *self.histories, dense, out)
+        return out
+
+
+@dataclass(frozen=True, eq=False)
+class DenseWeights(Weights):
+    W: Floats
+
+    @property
+    def width(self) -> int:
+        return len(self.W)
+
+    def table(self, users: Codes) -> Floats:
+        return self._times(users, self.W)
+
+    def into(self, item: int) -> Floats:
+        return self.W[:, item].copy()
+
+
+@dataclass(frozen=True, eq=False)
+class ThinWeights(Weights):
+    """W = L·Lᵀ·diag(gain), less its diagonal."""
+
+    L: Floats
+    gain: Floats
+    diagonal: Floats
+
+    @property
+    def width(self) -> int:
+        return len(self.L)
+
+    def table(self, users: Codes) -> Floats:
+        table: Floats = self._times(users, self.L) @ self.L.T
+        table *= self.gain
+        for row, user in zip(table, users, strict=True):
+            items, strengths = self.histories.row(user)
+            row[items] -= strengths * self.diagonal[items]
+        return table
+
+    def into(self, item: int) -> Floats:
+        column: Floats = self.L @ self.L[item] * self.gain[item]
+        column[item] = 0
+        return column
+
+
+@dataclass(frozen=True, eq=False)
+class SparseWeights(Weights):
+    W: Rows
+
+    @property
+    def width(self) -> int:
+        return len(self.W.starts) - 1
+
+    def table(self, users: Codes) -> Floats:
+        table = np.zeros((len(users), self.width), np.float32)
+        rows_times_sparse(users, *self.histories, *self.W, table)
+        return table
+
+    def into(self, item: int) -> Floats:
+        column, cells = np.zeros(self.width, np.float32), self.W.columns == item
+        column[row_numbers(self.W)[cells]] = self.W.values[cells]
+        return column
+
+    def likeness(self, item: int) -> Floats:
+        row, (neighbours, weights) = np.zeros(self.width, np.float32), self.W.row(item)
+        row[neighbours] = weights
+        return row

@@ -1,0 +1,111 @@
+"""One watched training, from a split to its metrics: the step that the CLI, the app and comparisons share."""
+
+from collections.abc import Generator
+from dataclasses import dataclass, field
+from functools import cached_property
+from time import perf_counter
+from typing import NamedTuple
+
+from factorscope.evaluation import evaluate
+from factorscope.holdout import Holdout, root_mean_square
+from factorscope.models.base import Model, Progress
+from factorscope.models.baselines import Mean, Popular
+from factorscope.pool import Pool
+from factorscope.ratings import Ratings, SplitBy
+
+_WATCHED_ROWS = 100_000
+_WATCHED_USERS = 1_000
+_MOST_POINTS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Training and held-out rows, and how they were made."""
+
+    train: Ratings
+    test: Ratings
+    fingerprint: str  # of all the data
+    share: float
+    by: SplitBy
+    seed: int
+
+    @classmethod
+    def of(cls, ratings: Ratings, test: float = 0.2, by: SplitBy | None = None, seed: int = 42) -> "Split":
+        by = by or ratings.natural_split
+        return cls(*ratings.split(test, by, seed), ratings.fingerprint, test, by, seed)
+
+    def validation(self) -> "Split":
+        """The training rows split again, for every choice that the test rows must not make."""
+        return Split.of(self.train, 0.1, self.by, self.seed + 1)
+
+    @cached_property
+    def holdout(self) -> Holdout:
+        return Holdout.of(self.train, self.test)
+
+
+class Point(NamedTuple):
+    """For a model of stars, two RMSEs. For a ranking model, its loss and the held-out NDCG@10.
+
+    On large data they are taken from a sample. None where there is no such number.
+    """
+
+    epoch: int
+    train: float | None
+    held_out: float | None
+
+
+@dataclass(eq=False)
+class Training:
+    """`for progress in training.steps(): ...`, or `training.run()`. The curve is watched, and steers nothing."""
+
+    model: Model
+    split: Split
+    threads: int | None = None
+    k: int = 10
+    liked: float | None = None
+    curve: list[Point] = field(default_factory=list)
+    seconds: float = 0.0  # spent fitting: not watching, scoring, or waiting for the caller
+    metrics: dict[str, float] = field(default_factory=dict)
+
+    def run(self) -> "Training":
+        for _ in self.steps():
+            pass
+        return self
+
+    def steps(self) -> Generator[Progress, None, None]:
+        """An epoch at a time. The metrics are there once the steps run out."""
+        self.curve, self.seconds, resumed = [], 0.0, perf_counter()
+        for progress in self.model.fitting(self.split.train, self.threads):
+            self.seconds += perf_counter() - resumed
+            stride = -(-progress.epochs // _MOST_POINTS)
+            if progress.epoch and (progress.epochs - progress.epoch) % stride == 0:
+                self.curve.append(self._point(self.model, progress.epoch))
+            yield progress
+            resumed = perf_counter()
+        self.metrics = evaluate(self.model, self.split.test, self.k, self.liked, self.threads)
+
+    def baseline(self) -> float | None:
+        """The held-out figure to draw the curve against: the mean's RMSE, or the popular items' NDCG@10."""
+        model = Mean() if self.model.gives == "stars" else Popular()
+        return self._point(model.fit(self.split.train), 0).held_out
+
+    def _point(self, model: Model, epoch: int) -> Point:
+        (train, learner, scorer), holdout = model.fitted, self.split.holdout
+        with Pool(self.threads) as pool:
+            if model.gives == "stars" and model.has_stars:
+                itself = Holdout(train, train.user_codes, train.item_codes, train.values, holdout.liked_from)
+                errors = (rows.errors(scorer, pool, _WATCHED_ROWS) for rows in (itself, holdout))
+                return Point(epoch, *(root_mean_square(some) if len(some) else None for some in errors))
+            ndcg = holdout.judge(scorer, model.shelf(), 10, pool, _WATCHED_USERS).ndcg
+            return Point(
+                epoch, learner.measure_loss(train, scorer, pool), float(ndcg.mean()) if len(ndcg) else None
+            )
+
+
+def overfitting_from(curve: list[Point]) -> int | None:
+    """The epoch after which the held-out RMSE has clearly risen while the training RMSE went on falling."""
+    points = [(held_out, epoch, train) for epoch, train, held_out in curve if train and held_out]
+    if not points:
+        return None
+    (least, epoch, train_then), (last, _, train_now) = min(points), points[-1]
+    return epoch if last > 1.004 * least and train_now < train_then else None

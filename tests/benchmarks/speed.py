@@ -1,0 +1,106 @@
+"""Our kernels against the fastest peers, on the same work."""
+
+from functools import partial
+
+import factorscope as fs
+from tests.benchmarks import peers
+from tests.benchmarks.arena import THREADS, Arena
+from tests.benchmarks.report import race
+from tests.benchmarks.synthetic import MOVIELENS_LIKE, generate
+
+# The model, its settings, and each peer with the ratio to reach.
+WORK = [
+    ("funk", {"epochs": 20, "lr": 0.01, "reg": 0.05}, [("Cornac", peers.cornac_sgd, 3)]),
+    ("als", {"epochs": 10, "reg": 0.1}, [("cmfrec", peers.cmfrec_als, 3)]),
+    (
+        "ials",
+        {"epochs": 10, "alpha": 0.5, "reg": 30},
+        [("implicit", peers.implicit_als, 3), ("irspack", peers.irspack_als, 2)],
+    ),
+    ("bpr", {"epochs": 20, "lr": 0.05, "reg": 0.01}, [("implicit", peers.implicit_bpr, 5)]),
+]
+BAYES = ("bayes", {"epochs": 200}, [("myFM", peers.myfm, 5)])
+COLUMNS = "Work", "Peer", "Ours", "Theirs", "Ratio", "Reach", "Our accuracy", "Theirs", ""
+LEVEL = 0.005  # accuracy within this share counts as equal
+
+
+def arena_of(rows):
+    """`rows` counts the training rows."""
+    return Arena(generate(rows * 5 // 4, *MOVIELENS_LIKE[rows]))
+
+
+def ours(arena, model, settings):
+    train, score = arena.fresh(), arena.rmse_of if fs.MODELS[model].gives == "stars" else arena.ndcg_of
+
+    def fit():
+        fitted = fs.create(model, settings).fit(train, threads=THREADS)
+        return lambda: score(fitted)
+
+    return fit
+
+
+def tell(report, work, peer, seconds, scores, reach, stars):
+    ratio, (mine, theirs) = seconds[1] / seconds[0], scores
+    as_good = mine <= theirs * (1 + LEVEL) if stars else mine >= theirs * (1 - LEVEL)
+    times, accuracy = (f"{s:.3f} s" for s in seconds), f"{'RMSE' if stars else 'NDCG'} {mine:.4f}"
+    report.row(
+        work,
+        peer,
+        *times,
+        f"{ratio:.1f}×",
+        f"{reach}×",
+        accuracy,
+        f"{theirs:.4f}",
+        met=ratio >= reach and as_good,
+    )
+
+
+def fits(report, arena, work, factors, rounds, reach=None):
+    for model, settings, rivals in work:
+        settings = settings | {"factors": factors}
+        fs.create(model, settings | {"epochs": 6}).fit(arena.train.take(slice(0, 20_000)))  # compile
+        runners = [
+            partial(ours, arena, model, settings),
+            *(partial(peer, arena, **settings) for _, peer, _ in rivals),
+        ]
+        (mine, *theirs), (my_score, *their_scores) = race(*runners, rounds=rounds)
+        accuracy, stars = my_score(), fs.MODELS[model].gives == "stars"
+        for (peer, _, target), seconds, score in zip(rivals, theirs, their_scores, strict=True):
+            tell(
+                report,
+                f"{model}, {factors} factors",
+                peer,
+                (mine, seconds),
+                (accuracy, score()),
+                reach or target,
+                stars,
+            )
+
+
+def top_ten(report, arena, rounds, reach=3):
+    model = fs.ImplicitALS(epochs=10, alpha=0.5, reg=30).fit(arena.train)
+    model.recommend(arena.train.users.values[:1])
+
+    def recommend():
+        model.recommend(threads=THREADS)
+        return lambda: arena.ndcg_of(model)
+
+    peer = partial(peers.implicit_top_ten, arena, *model.fitted.scorer.vectors)
+    seconds, scores = race(lambda: recommend, peer, rounds=rounds)
+    tell(
+        report,
+        "top ten for every user",
+        "implicit",
+        seconds,
+        [score() for score in scores],
+        reach,
+        stars=False,
+    )
+
+
+def at_size(report, rows, rounds):
+    arena = arena_of(rows)
+    report.table(f"Speed at {rows:,} ratings", *COLUMNS)
+    fits(report, arena, WORK, 64, rounds)
+    top_ten(report, arena, rounds)
+    return arena
