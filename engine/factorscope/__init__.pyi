@@ -25,6 +25,6 @@ from .models.registry import MODELS as MODELS
 from .models.registry import create as create
 from .models.svd import TruncatedSVD as TruncatedSVD
 from .ratings import Ratings as Ratings
-from .read import load as load
+from .read.loading import load as load
 from .training import Split as Split
 from .training import Training as Training

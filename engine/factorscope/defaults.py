@@ -23,7 +23,7 @@ from factorscope.settings import Value
 Settings: TypeAlias = dict[str, Value]
 Report = TypeVar("Report")
 
-DEPTH = 50  # NDCG this deep has more hits than NDCG@10, and so less noise
+DEPTH = 20  # NDCG this deep has more hits than NDCG@10, and so less noise
 JUDGES = 2_000
 _BUDGET = 7.0  # fits; the rest of the ten is for the split, the last trial's overrun and the fit itself
 _MOST_ROWS = 200_000
@@ -46,7 +46,7 @@ def choose(model: Learner, train: Ratings, pool: Pool) -> Generator[float, None,
     model = replace(model, **chosen)
     plan = model.plan(train)
     ladders = {name: ladder for name, ladder in plan.ladders.items() if name in unset}
-    plan = Plan(ladders, plan.epochs if "epochs" in unset else (), plan.overfits)
+    plan = plan._replace(ladders=ladders, epochs=plan.epochs if "epochs" in unset else ())
     start: Settings = {name: _tidy(model, name, ladder.start) for name, ladder in ladders.items()}
     holdout = validation_slice(train, getattr(model, "seed", 0))
     if holdout is None or (model.gives != "stars" and not len(holdout.judges())):
@@ -131,7 +131,7 @@ class Search:
             if not misses:
                 best = Trial(error, settings | {"epochs": done} if looks else settings)
             out_of_time = self.spent > (_BUDGET + 1) * max(self._fit_cost, done)
-            if misses > (2 if self.plan.overfits else 0) or (looks and out_of_time):
+            if misses > self.plan.patience or (looks and out_of_time):
                 break
         return best
 
@@ -139,14 +139,14 @@ class Search:
         if self.model.gives == "stars":
             self.spent += 0.2
             return root_mean_square(self.holdout.errors(scorer, self.pool))
-        self.spent += 2
+        self.spent += 2 if "epochs" in self.model.given else 6
         judged = self.holdout.judge(scorer, Shelf.of(self.holdout.train), DEPTH, self.pool, JUDGES)
         return -float(judged.ndcg.mean())
 
 
 def _tidy(model: Learner, name: str, value: float) -> float:
-    """Two digits, within the setting's limits."""
+    """Two digits, within the range that is worth searching."""
     declared = model.declared()[name]
-    assert declared.limits
-    value = float(np.clip(float(f"{value:.2g}"), *declared.limits))
+    assert declared.search
+    value = float(np.clip(float(f"{value:.2g}"), *declared.search))
     return round(value) if declared.type is int else value

@@ -6,8 +6,8 @@ the data alone and BLAS is held to one thread, which makes every result the same
 
 import sys
 from collections import deque
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache
 from itertools import pairwise
 from threading import Lock
@@ -21,6 +21,8 @@ from factorscope.errors import SettingError
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
+
+_MOST_STREAMS = 8
 
 
 @cache
@@ -90,6 +92,18 @@ class Pool:
         for future in started:
             future.result()
         return [results[place] for place in range(len(jobs))]
+
+    def stream(self, function: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
+        """`map` for jobs that are made on the way. The calling thread makes them, and only a few are held."""
+        workers = min(self.threads, _MOST_STREAMS)
+        with ThreadPoolExecutor(workers) as executor:
+            running: deque[Future[Result]] = deque()
+            for job in jobs:
+                running.append(executor.submit(function, job))
+                if len(running) > workers:
+                    yield running.popleft().result()
+            while running:
+                yield running.popleft().result()
 
 
 def chunks(length: int, size: int) -> list[slice]:

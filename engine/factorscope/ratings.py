@@ -151,8 +151,8 @@ class Ratings:
         users, items = self.users.find(other.users.values), self.items.find(other.items.values)
         return users[other.user_codes], items[other.item_codes]
 
-    def take(self, rows: Array) -> "Ratings":
-        """The rows that a mask or an array of positions picks, with only the users and items in them."""
+    def take(self, rows: Array | slice) -> "Ratings":
+        """The rows that a mask, positions or a slice pick, with only the users and items in them."""
         user_codes, users = _compact(self.user_codes[rows], len(self.users))
         item_codes, items = _compact(self.item_codes[rows], len(self.items))
         return replace(

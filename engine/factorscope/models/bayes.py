@@ -1,6 +1,5 @@
 """Bayesian matrix factorization."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -17,9 +16,7 @@ from factorscope.scorers.base import Scorer
 from factorscope.scorers.factors import Factors, Posterior
 from factorscope.settings import epochs_setting, factors_setting
 
-_BATCH = int(
-    os.environ.get("BA", 5)
-)  # sweeps; so few that the vectors have not turned, and can be averaged as they are
+_BATCH = 5  # sweeps; so few that the vectors have not turned, and can be averaged as they are
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -105,9 +102,7 @@ class _Average:
             P, Q = np.hstack([old.P, P]), np.hstack([(1 - share) * old.Q, share * Q])
             before = old.user_bias, old.item_bias, old.user_variance, old.item_variance
             rest = [was + share * (now - was) for was, now in zip(before, rest, strict=True)]
-        P, Q = _truncate(
-            P, Q, users.counts, items.counts, max(int(os.environ.get("RK", 2)) * self.rank, 48), pool
-        )
+        P, Q = _truncate(P, Q, users.counts, items.counts, max(2 * self.rank, 48), pool)
         scale = self.train.scale
         self.mean = Posterior(
             P,

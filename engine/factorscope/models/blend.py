@@ -23,10 +23,11 @@ from factorscope.scorers.blended import Blended
 from factorscope.scorers.factors import Posterior
 from factorscope.settings import factors_setting, seed_setting, setting
 
+_CLEAR_GAIN = 1.02  # a smaller gain on validation rows is as likely to be noise
 _LARGEST_INVERSE = 15_000  # EASE's time grows with the cube of this
 _GRID = {
-    "mix": (0.3, 0.1, 0.2, 0.45, 0.6, 0.8),
-    "liking": (0.7, 0.0, 0.35, 1.0, 1.5),
+    "mix": (0.45, 0.15, 0.75),
+    "liking": (0.6, 0.0, 0.25, 1.2),
 }  # the first is the start
 
 
@@ -51,9 +52,9 @@ class Blend(StrengthModel):
         "Implicit ALS's share; EASE has the rest", limits=(0.0, 1.0), search=(0.0, 1.0)
     )
     liking: float | None = setting("Power of the chance of liking", limits=(0.0, 10.0), search=(0.0, 2.0))
-    factors: int = factors_setting()
+    factors: int = factors_setting(128)
     alpha: float | None = setting("Implicit ALS's alpha", limits=(0.0, 1e4), search=(0.05, 20.0))
-    reg: float | None = setting("Implicit ALS's reg", limits=(1e-6, 1e6), search=(1.0, 500.0))
+    reg: float | None = setting("Implicit ALS's reg", limits=(1e-6, 1e6), search=(1.0, 1000.0))
     ease_reg: float | None = setting("EASE's reg", limits=(0.01, 1e9), search=(5.0, 5000.0))
     seed: int = seed_setting()
 
@@ -144,7 +145,8 @@ def _ease_suits(train: Ratings) -> bool:
 
 def _best_of(candidates: list[Blended], holdout: Holdout, pool: Pool) -> Blended:
     shelf = Shelf.of(holdout.train)
-    return max(
-        candidates,
-        key=lambda one: holdout.judge(one, shelf, defaults.DEPTH, pool, defaults.JUDGES).ndcg.mean(),
-    )
+    gains = [
+        holdout.judge(one, shelf, defaults.DEPTH, pool, defaults.JUDGES).ndcg.mean() for one in candidates
+    ]
+    gains[0] *= _CLEAR_GAIN
+    return candidates[int(np.argmax(gains))]

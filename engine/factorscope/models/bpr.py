@@ -10,7 +10,7 @@ from factorscope.arrays import Codes, Floats
 from factorscope.holdout import evenly
 from factorscope.kernels import grid
 from factorscope.kernels.bpr import ascend
-from factorscope.kernels.sparse import row_numbers
+from factorscope.kernels.sparse import group
 from factorscope.models.factor import FactorModel, Shares, require_convergence
 from factorscope.models.learner import Ladder, Plan, Step
 from factorscope.pool import Pool
@@ -36,11 +36,11 @@ class BPR(FactorModel):
     epochs: int | None = epochs_setting(most=200)
     lr: float = setting("Size of each step", 0.03, limits=(1e-6, 100.0), search=(0.005, 0.15))
     reg: float | None = setting(
-        "Pull of every parameter towards zero", limits=(0.0, 100.0), search=(0.001, 0.1)
+        "Pull of every parameter towards zero", limits=(0.0, 100.0), search=(0.001, 0.25)
     )
 
     def plan(self, train: Ratings) -> Plan:
-        return Plan({"reg": Ladder(0.01, 2)}, (10, 20, 35, 55, 80, 110, 150, 200), overfits=True)
+        return Plan({"reg": Ladder(0.015, 2)}, (50, 100, 150, 200), overfits=True)
 
     def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
         assert self.epochs and self.reg is not None
@@ -50,10 +50,15 @@ class BPR(FactorModel):
         turn, place = np.divmod(train.item_ranks, np.int32(side))
         item_bands = np.where(turn % 2, side - 1 - place, place)
         members = [np.flatnonzero(item_bands == band).astype(np.int32) for band in range(side)]
-        rows = train.by_user
-        blocks = grid.cut(row_numbers(rows), *rows[1:], grid.bands(train.user_counts, side), item_bands, side)
-        state = learnt.P, learnt.Q, learnt.item_bias, np.float32(self.lr), np.float32(self.reg)
+        # Users take their turns in random order, since ids often follow time.
         rng = np.random.default_rng([self.seed, 1])
+        queue = rng.permutation(len(train.users)).astype(np.int32)
+        turns, counts = np.argsort(queue).astype(np.int32), train.user_counts[queue]
+        rows = group(turns[train.user_codes], train.item_codes, train.values, counts)
+        blocks = grid.cut(
+            np.repeat(queue, counts), *rows[1:], grid.bands(counts, side)[turns], item_bands, side
+        )
+        state = learnt.P, learnt.Q, learnt.item_bias, np.float32(self.lr), np.float32(self.reg)
 
         def run(keys: list[int], block: int) -> None:
             ascend(*blocks.block(block)[:2], members[block % side], keys[block], *state)

@@ -1,6 +1,5 @@
 """The Markov chain behind `BayesianMF`."""
 
-import os
 from functools import cache
 from statistics import NormalDist
 
@@ -13,9 +12,7 @@ from factorscope.pool import Pool, row_chunks
 from factorscope.ratings import Ratings
 
 _FEATURES = 64
-_STEADINESS = float(
-    os.environ.get("ST", 20)
-)  # degrees of freedom of a row's own noise level; fewer lets rows differ more
+_STEADINESS = 20.0  # degrees of freedom of a row's own noise level; fewer lets rows differ more
 
 
 class Side:

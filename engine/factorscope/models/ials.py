@@ -17,7 +17,7 @@ from factorscope.pool import Pool
 from factorscope.ratings import Ratings
 from factorscope.scorers.base import Scorer
 from factorscope.scorers.factors import Factors
-from factorscope.settings import epochs_setting, setting
+from factorscope.settings import epochs_setting, factors_setting, setting
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -33,11 +33,12 @@ class ImplicitALS(FactorModel, StrengthModel):
     id, title, summary = "ials", "Implicit ALS", "Learns who takes up what; quick, with good lists"
     gives, exact = "score", True
 
+    factors: int = factors_setting(128)
     epochs: int | None = epochs_setting(most=30)
     alpha: float | None = setting(
         "Extra weight of a rated cell, a star", limits=(0.0, 1e4), search=(0.05, 20.0)
     )
-    reg: float | None = setting("Pull of vectors towards zero", limits=(1e-6, 1e6), search=(1.0, 500.0))
+    reg: float | None = setting("Pull of vectors towards zero", limits=(1e-6, 1e6), search=(1.0, 1000.0))
     solver: str = setting("Conjugate gradients, or the exact solve", "cg", choices=("cg", "exact"))
 
     def plan(self, train: Ratings) -> Plan:

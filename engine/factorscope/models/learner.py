@@ -34,6 +34,7 @@ class Plan(NamedTuple):
     epochs: tuple[int, ...] = ()  # the counts at which to look at the validation rows
     # Whether long training overfits, so that each trial has to find its own number of epochs.
     overfits: bool = False
+    patience: int = 0  # looks without gain that a trial sits through
 
 
 class Parts(NamedTuple):

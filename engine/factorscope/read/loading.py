@@ -1,0 +1,155 @@
+"""`fs.load`."""
+
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple, get_args
+
+import pandas as pd
+import pyarrow as pa
+
+from factorscope.errors import DataError, FactorscopeError, SettingError
+from factorscope.ratings import Kind, Ratings
+from factorscope.read import files, gather, names
+from factorscope.read.catalog import describes_items, read_catalog
+from factorscope.read.cells import is_date, mostly
+from factorscope.read.columns import Columns, Roles, assign, is_price_list
+from factorscope.read.convert import BadValue
+from factorscope.read.files import File
+from factorscope.read.formats import open_table
+from factorscope.read.settle import settle
+from factorscope.read.table import FrameTable, Table
+from factorscope_data.datasets import DATASETS, TERMS, Dataset, DownloadError
+
+_ENOUGH_TITLES = 0.8  # a table that was only found nearby must know this share of the items
+
+
+def load(
+    source: Any,
+    items: Any = None,
+    kind: Kind | None = None,
+    columns: Columns | None = None,
+    progress: Callable[[str, float], None] | None = None,
+) -> Ratings:
+    """Read a data set's name, a path ("-" is standard input), a DataFrame or a scipy sparse matrix.
+
+    `items` is a path or a DataFrame with titles, years and genres. `kind` and `columns` overrule what is found
+    out: `columns` lists the user, item, rating and time columns, or maps some of these roles to columns, or is
+    "wide". `progress` is told what is being done and the share that is done. `ratings.notes` says how the
+    source was read.
+    """
+    if kind not in (None, *get_args(Kind)):
+        raise SettingError(f"There is no kind {kind!r}. Use ratings, counts or prices.")
+    if isinstance(source, Ratings):
+        return source
+    report = progress or (lambda _doing, _share: None)
+    if hasattr(source, "tocoo"):
+        return _with_items(settle(gather.sparse(source), "matrix", kind), items, None)
+    if dataset := _named(source):
+        try:
+            source = dataset.fetch(partial(report, f"Downloading {dataset.name}"))
+        except DownloadError as error:
+            raise DataError(str(error)) from error
+    table, file = as_table(source)
+    roles = assign(table, columns)
+    if kind is None and _holds_prices(table, roles):
+        kind = "prices"
+    hints = kind == "prices", kind == "counts", partial(report, f"Reading {table.name}")
+    try:
+        cells = gather.long(table, roles, *hints) if roles else gather.wide(table, *hints)
+    except BadValue as bad:
+        raise table.fault(bad.row, bad.cause) from None
+    pa.default_memory_pool().release_unused()
+    cells.notes = {"format": table.form} | cells.notes | ({"terms": TERMS} if dataset else {})
+    ratings = settle(cells, table.name, kind)
+    if file and source != "-":
+        ratings = replace(ratings, name=dataset.name if dataset else Path(source).resolve().name)
+    if items is None and roles and describes_items(table, roles["item"]):
+        return replace(ratings, catalog=read_catalog(table, ratings.items, roles["item"])[0])
+    return _with_items(ratings, items, file)
+
+
+class Preview(NamedTuple):
+    form: str
+    names: list[str]
+    rows: list[list[str]]
+    roles: Roles | None  # empty for a wide table, and None where it is not clear
+    doubt: str
+
+
+def preview(source: str, columns: Columns | None = None) -> Preview | None:
+    """The first rows of a source and how they would be read; None for a data set that is not downloaded yet."""
+    if (dataset := _named(source)) and not dataset.path.exists():
+        return None
+    table, _ = as_table(dataset.path if dataset else source)
+    try:
+        return Preview(table.form, table.names, table.head[:20], assign(table, columns), "")
+    except DataError as error:
+        return Preview(table.form, table.names, table.head[:20], None, str(error))
+
+
+def as_table(source: Any) -> tuple[Table, File | None]:
+    if isinstance(source, pd.DataFrame):
+        table, file = FrameTable(source), None
+    elif isinstance(source, str | os.PathLike):
+        table = open_table(file := files.find(source))  # type: ignore[assignment]
+    else:
+        raise DataError(
+            f"A {type(source).__name__} cannot be read. Give a path, a DataFrame or a sparse matrix."
+        )
+    if not table.head:
+        raise DataError(f"{table.name} is empty. It needs a row for each rating: user, item, rating.")
+    return table, file
+
+
+def _named(source: Any) -> Dataset | None:
+    """A file or folder that is here goes before a download of the same name."""
+    if isinstance(source, str) and source in DATASETS and (source == "demo" or not Path(source).exists()):
+        return DATASETS[source]
+    return None
+
+
+def _holds_prices(table: Table, roles: Roles) -> bool:
+    if roles:
+        return is_price_list(table) and bool(names.find([table.names[roles["user"]]], names.ROLES["time"]))
+    return mostly(is_date, table.sample(0)) or bool(names.find(table.names[:1], names.ROLES["time"]))
+
+
+def _with_items(ratings: Ratings, items: Any, file: File | None) -> Ratings:
+    if items is not None:
+        table, file = as_table(items)
+        catalog, share = read_catalog(table, ratings.items)
+        if not share:
+            example = ratings.items.values[0]
+            raise DataError(
+                f"{table.name} has none of the items, such as {example}. Put their ids in its first column."
+            )
+        ratings.notes["items_table"] = table.name
+    elif (catalog := _found(ratings, file.items_beside() if file else [], "items_table")) is None:
+        return ratings
+    if (
+        file
+        and "imdb" not in catalog
+        and (links := _found(ratings, file.links_beside(), "links_table")) is not None
+    ):
+        catalog = catalog.join(links.filter(["imdb"]))
+    return replace(ratings, catalog=catalog)
+
+
+def _found(ratings: Ratings, candidates: list[File], note: str) -> pd.DataFrame | None:
+    """The first of some tables nearby that is about these items. Nobody asked for it, so it cannot fail a load."""
+    for file in candidates:
+        try:
+            catalog, share = read_catalog(open_table(file), ratings.items)
+        except FactorscopeError as error:
+            ratings.notes[note] = f"not used: {error}"
+            continue
+        if share >= _ENOUGH_TITLES:
+            ratings.notes[note] = file.name
+            return catalog
+        ratings.notes[note] = (
+            f"{file.name} not used: it has only {share:.0%} of the items. --items insists on it."
+        )
+    return None

@@ -1,0 +1,77 @@
+"""The names that people give their columns."""
+
+import re
+
+from anyascii import anyascii
+
+
+def _words(text: str) -> list[str]:
+    return text.split()
+
+
+def _ids(nouns: list[str]) -> set[str]:
+    return {
+        form.format(noun) for noun in nouns for form in ("{}id", "id{}", "{}idx", "{}key", "{}no", "{}code")
+    }
+
+
+_USERS = _words(
+    "user customer member visitor reviewer rater client person listener account profile buyer reader player"
+)
+_THINGS = _words(
+    "item movie film product book artist song track game anime show article business recipe joke video app"
+)
+
+# For each role, names in tiers: a column of an earlier tier wins, and two of one tier are ambiguous.
+COUNTS = set(
+    _words("count counts plays playcount playcounts listens listencount clicks views purchases quantity qty")
+)
+STARS = set(
+    _words("rating ratings stars star rate overall grade vote bookrating userrating yourrating starrating")
+)
+TITLES = {"title", "name", "security", *(noun + end for noun in _THINGS for end in ("title", "name"))}
+ROLES: dict[str, list[set[str]]] = {
+    "user": [
+        _ids(_USERS) | {"uid", "custid"},
+        {*_USERS, "users"},
+        {noun + "name" for noun in _USERS} | {"sessionid"},
+    ],
+    "item": [
+        _ids(_THINGS) | {"iid", "isbn", "asin", "sku", "stockcode", "symbol", "ticker"},
+        {*_THINGS, "items", "asset"},
+        TITLES - {"name"},
+    ],
+    "rating": [
+        STARS | {"score", "reviewscore"},
+        COUNTS | {"weight", "value", "preference", "hours", "frequency"},
+    ],
+    "time": [
+        set(_words("timestamp time ts datetime unixtime unixreviewtime ratedat timestampms epoch")),
+        set(
+            _words("date createdat daterated ratingdate reviewdate invoicedate orderdate eventtime day when")
+        ),
+    ],
+}
+PRICES = [{"adjclose", "adjustedclose"}, {"close", "price"}]
+GENRES = set(_words("genres genre category categories class sector gicssector"))
+YEARS = {"year", "releaseyear", "yearofpublication"}
+# A number that is plainly not how much someone liked something.
+NOT_A_RATING = re.compile(r"|.*(id|price|amount|year|age|index|zip|code)|unnamed\d*")
+
+
+def plain(name: str) -> str:
+    """`User-ID`, `user_id:token` and `User ID (number)` are all `userid`."""
+    return re.sub(r":(token|float)\w*$|[(\[].*[)\]]|[^a-z0-9]", "", anyascii(name).lower())
+
+
+def is_known(name: str) -> bool:
+    tiers = [tier for role in ROLES.values() for tier in role]
+    return any(plain(name) in names for names in (*tiers, TITLES, GENRES, YEARS, {"id"}))
+
+
+def find(names: list[str], tiers: list[set[str]]) -> list[int]:
+    """The places of the columns in the first tier that has any."""
+    spelt = [plain(name) for name in names]
+    return next(
+        (found for tier in tiers if (found := [at for at, name in enumerate(spelt) if name in tier])), []
+    )

@@ -1,0 +1,127 @@
+"""From cells as they were written to `Ratings`: their kind, empty cells, repeats, and prices as returns."""
+
+import numpy as np
+import pandas as pd
+
+from factorscope.arrays import Array
+from factorscope.errors import DataError
+from factorscope.ids import Ids
+from factorscope.ratings import Kind, Ratings
+from factorscope.read import names
+from factorscope.read.convert import NO_TIME
+from factorscope.read.gather import Cells
+
+
+def settle(cells: Cells, name: str, kind: Kind | None) -> Ratings:
+    _leave_out(cells, np.isnan(cells.values), "empty")
+    if cells.times is not None and (untimed := cells.times == NO_TIME).any():
+        raise cells.fault(
+            int(np.argmax(untimed)), "the time is empty. Fill it in, or name the columns without it."
+        )
+    if kind == "ratings" and cells.value_name is None:
+        raise DataError(f"{name} has no column of ratings. Name one with --columns, or read it as counts.")
+    kind = kind or (_recognise(cells) if len(cells.values) else "ratings")
+    if kind == "counts":
+        if (negative := cells.values < 0).any():
+            raise cells.fault(
+                int(np.argmax(negative)), "a count is below 0. Remove it, or use --kind ratings."
+            )
+        _leave_out(cells, cells.values == 0, "zero_counts")
+    if kind == "prices":
+        _number_dates(cells, name)
+    _merge_repeats(cells, add=kind == "counts")
+    if kind == "prices":
+        _to_returns(cells)
+    if len(cells.values) < 2:
+        found = "only a single row" if len(cells.values) else "no row"
+        raise DataError(
+            f"{name} has {found} with a value. There is nothing to learn from that: add more {kind}."
+        )
+    ids = Ids(cells.users, "user"), Ids(cells.items, "item")
+    rows = cells.user_codes, cells.item_codes, cells.values.astype(np.float32, copy=False), cells.times
+    ratings = Ratings(*ids, *rows, kind, name=name, notes=cells.notes)
+    return ratings.take(slice(None)) if cells.idle_ids else ratings
+
+
+def _leave_out(cells: Cells, rows: Array, note: str) -> None:
+    if count := int(np.count_nonzero(rows)):
+        cells.notes[note] = count
+        cells.keep(~rows)
+
+
+def _recognise(cells: Cells) -> Kind:
+    """Counts pile up at the bottom and trail far off; ratings stay within a scale."""
+    values = cells.values
+    if cells.value_name is None or cells.value_name in names.COUNTS:
+        return "counts"
+    sample, low, high = values[:: len(values) // 200_000 + 1], values.min(), values.max()
+    levels, median = np.unique(np.append(sample, [low, high])), np.median(sample)
+    varied = len(levels) > min(20, len(values) / 2)
+    long_tail = high > 100 and high > 20 * median and varied
+    mostly_ones = (
+        median <= 2 and (levels % 1 == 0).all() and high > 10 and cells.value_name not in names.STARS
+    )
+    if low == high == 1 or (low >= 0 and (long_tail or (mostly_ones and (sample == 1).mean() > 0.4))):
+        return "counts"
+    if 4 < len(levels) <= 30 and len(values) > 20:  # a slip of the finger would stretch the whole scale
+        for stray, rest in ((high, levels[:-1]), (low, levels[1:])):
+            if np.abs(rest - stray).min() > 3 * np.ptp(rest):
+                cause = f"{stray:g} is far off the other ratings, {rest[0]:g} to {rest[-1]:g}. Mend it, or give --kind."
+                raise cells.fault(int(np.argmax(values == stray)), cause)
+    return "ratings"
+
+
+def _merge_repeats(cells: Cells, add: bool) -> None:
+    """Of a repeated user and item, keep the latest row, with the sum of them all if `add`."""
+
+    def pairs() -> Array:
+        keys = cells.user_codes.astype(
+            np.int64 if len(cells.users) * len(cells.items) >= 2**32 else np.uint32
+        )
+        keys *= len(cells.items)
+        return np.asarray(np.add(keys, cells.item_codes, out=keys, casting="unsafe"))
+
+    ordered = pairs()
+    if (ordered[1:] > ordered[:-1]).all():
+        return
+    ordered.sort()
+    if not len(repeated := ordered[1:][ordered[1:] == ordered[:-1]]):
+        return
+    keys = pairs()
+    rows = np.flatnonzero(pd.Index(keys).isin(repeated))
+    rows = rows[np.lexsort((keys[rows],) if cells.times is None else (cells.times[rows], keys[rows]))]
+    latest = np.append(keys[rows][1:] != keys[rows][:-1], True)
+    if add:
+        firsts = np.flatnonzero(np.roll(latest, 1))
+        cells.values[rows[latest]] = np.add.reduceat(cells.values[rows], firsts, dtype=np.float64)
+    earlier = np.zeros(len(keys), bool)
+    earlier[rows[~latest]] = True
+    _leave_out(cells, earlier, "repeats")
+
+
+def _number_dates(cells: Cells, name: str) -> None:
+    """However the dates were spelt, the users become ISO dates, in order."""
+    if cells.times is None:
+        raise DataError(f"{name} has no dates. A table of prices has a date a row and an asset a column.")
+    moments, codes = np.unique(cells.times, return_inverse=True)
+    spelt = np.datetime_as_string(moments.astype("datetime64[s]"), "s" if (moments % 86_400).any() else "D")
+    cells.user_codes, cells.users = codes.astype(np.int32), pd.Index(spelt, dtype="str")
+
+
+def _to_returns(cells: Cells) -> None:
+    """Each price over the one of the date before, less 1. A return needs both, so a hole makes two holes."""
+    if (cells.values < 0).mean() > 0.2 and np.median(np.abs(cells.values)) < 0.2:
+        cells.notes["values"] = "returns already"
+        return
+    if (worthless := cells.values <= 0).any():
+        raise cells.fault(
+            int(np.argmax(worthless)), "a price is not above 0. Leave the cell empty if there is none."
+        )
+    cells.keep(np.lexsort((cells.user_codes, cells.item_codes)))
+    follows = np.append(False, (np.diff(cells.user_codes) == 1) & (np.diff(cells.item_codes) == 0))[
+        : len(cells.values)
+    ]
+    cells.values = cells.values / np.roll(cells.values, 1) - 1
+    cells.keep(follows)
+    cells.keep(np.lexsort((cells.item_codes, cells.user_codes)))
+    cells.notes["values"] = "prices, turned into returns"
