@@ -25,5 +25,13 @@ class TooLargeError(FactorscopeError):
     """The job is past a stated limit, or would not fit in memory."""
 
 
+class StoreError(FactorscopeError):
+    """Something cannot be written, or what was stored cannot be found or read."""
+
+
+class ClusterError(FactorscopeError):
+    """The cluster cannot be reached or used."""
+
+
 class ColdStartWarning(UserWarning):
     """Some predictions were for users or items that the model has not seen."""

@@ -11,6 +11,7 @@ from factorscope.errors import DataError
 from factorscope.holdout import LIST_MEASURES, Holdout, Judged, root_mean_square
 from factorscope.models.base import Model
 from factorscope.pool import Pool
+from factorscope.prices import hidden_half_errors
 from factorscope.ratings import Ratings
 from factorscope.recommend import ListOptions
 
@@ -56,7 +57,10 @@ class Evaluation:
         self.judged: Judged | None = None
         with Pool(threads) as pool:
             if model.has_stars:
-                self.errors = self.holdout.errors(scorer, pool)
+                new_days = self.train.kind == "prices" and (self.holdout.users < 0).all()
+                self.errors = (
+                    hidden_half_errors(model, test, pool) if new_days else self.holdout.errors(scorer, pool)
+                )
             if self.train.kind != "prices" and len(self.holdout.judges()):
                 self.judged = self.holdout.judge(scorer, model.shelf(**options), k, pool)
 
@@ -79,7 +83,7 @@ class Evaluation:
         metrics = {name: float(measure(judged).mean()) for name, measure in LIST_MEASURES.items()}
         counts, liked = self.train.item_counts, self.holdout.liked
         if len(listed := judged.items[judged.items >= 0]):
-            metrics["coverage"] = np.count_nonzero(np.bincount(listed)) / len(counts)
+            metrics["coverage"] = int(np.count_nonzero(np.bincount(listed))) / len(counts)
             metrics["popularity"] = float(counts[listed].mean() / len(self.train.users))
         findable = np.add.reduceat(liked.columns >= 0, liked.starts[judged.users], dtype=np.int64)
         unseen = len(counts) - self.train.user_counts[judged.users]

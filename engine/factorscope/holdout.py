@@ -55,9 +55,7 @@ class Holdout:
 
     @classmethod
     def of(cls, train: Ratings, test: Ratings, liked: float | None = None) -> "Holdout":
-        if liked is None:
-            liked = -np.inf if train.kind == "counts" else train.scale.liked
-        return cls(train, *train.codes_of(test), test.values, liked)
+        return cls(train, *train.codes_of(test), test.values, train.liked_from(liked))
 
     @cached_property
     def warm(self) -> Array:

@@ -42,6 +42,11 @@ class Ids:
         )
         return np.asarray(self.values.astype("str").get_indexer(spelt), np.int32)[places]
 
+    def as_stored(self, wanted: Id | Iterable[Id]) -> pd.Index:
+        """The ids as the table spells them or, if any is unknown, as they were given."""
+        codes = self.find(asked := as_index(wanted))
+        return self.values.take(codes) if (codes >= 0).all() else asked
+
     def require(self, wanted: Id | Iterable[Id]) -> Codes:
         """Like `find`, but an unknown id is an error that names near matches."""
         asked = as_index(wanted)

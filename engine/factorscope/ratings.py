@@ -117,6 +117,12 @@ class Ratings:
         about = self.catalog.reindex(self.items.find(frame["item"])).filter(["title", "year", "genres"])
         return pd.concat([frame, about.set_axis(frame.index)], axis=1)
 
+    def liked_from(self, liked: float | None = None) -> float:
+        """The least value that counts as liked: the one given, or the scale's own, or for counts any."""
+        if liked is None:
+            liked = -np.inf if self.kind == "counts" else self.scale.liked
+        return float(np.float32(liked))
+
     def checked(self, values: Iterable[float]) -> Floats:
         """Someone's own ratings or counts, if they fit this table's scale."""
         given = list(values)
@@ -176,8 +182,6 @@ class Ratings:
         """
         if not 0 <= test < 1:
             raise SettingError(f"The test share must be at least 0 and below 1, not {test}. Try 0.2.")
-        if seed < 0:
-            raise SettingError(f"The seed must be 0 or more, not {seed}.")
         by = by or self.natural_split
         if by not in ("random", "time"):
             raise SettingError(f"There is no split by {by!r}. Use 'random' or 'time'.")
@@ -187,12 +191,27 @@ class Ratings:
         held_out = self._latest(wanted) if by == "time" else self._random(wanted, seed)
         return self.take(~held_out), self.take(held_out)
 
-    def _random(self, wanted: int, seed: int) -> Array:
+    def fold(self, fold: int, folds: int, seed: int = 42) -> tuple["Ratings", "Ratings"]:
+        """Training and test rows for one fold of a cross-validation. As in `split`, every user stays in training."""
+        if not 2 <= folds <= 100:
+            raise SettingError(f"Cross-validation takes from 2 to 100 folds, not {folds}.")
+        lots = self._lots(seed)
+        cuts = np.quantile(np.append(lots[np.isfinite(lots)], [0, 1]), np.array([fold, fold + 1]) / folds)
+        held_out = (lots >= cuts[0]) & (lots < cuts[1])
+        return self.take(~held_out), self.take(held_out)
+
+    def _lots(self, seed: int) -> Floats:
+        """A number from 0 to 1 for each row; infinity, which is never drawn, for one row of each user."""
+        if seed < 0:
+            raise SettingError(f"The seed must be 0 or more, not {seed}.")
         lots = np.random.default_rng(seed).random(len(self), np.float32)
         highest = np.zeros(len(self.users), np.float32)
         np.maximum.at(highest, self.user_codes, lots)
-        lots[lots == highest[self.user_codes]] = np.inf  # never drawn, so each user keeps a row
-        wanted = min(wanted, len(self) - 1)
+        lots[lots == highest[self.user_codes]] = np.inf
+        return lots
+
+    def _random(self, wanted: int, seed: int) -> Array:
+        lots, wanted = self._lots(seed), min(wanted, len(self) - 1)
         return np.asarray(lots < np.partition(lots, wanted)[wanted])
 
     def _latest(self, wanted: int) -> Array:

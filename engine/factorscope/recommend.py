@@ -15,6 +15,7 @@ from factorscope.ratings import Ratings
 from factorscope.scorers.base import Scorer
 
 _DIAL_CANDIDATES = 200
+_DIAL_REACH = 1.2  # at the end of the dial, fame counts a little more than score
 
 
 class ListOptions(TypedDict, total=False):
@@ -77,7 +78,7 @@ class Shelf:
         score, fame = (
             _standard(values, listed) for values in (candidates.scores, self.fame[candidates.items])
         )
-        worth = (1 - abs(self.niche) * 0.9) * score - self.niche * fame
+        worth = score - _DIAL_REACH * self.niche * fame
         tier = np.where(listed, self.gates[0][candidates.items] < 0, 2)
         order = np.lexsort((-worth, tier))[:, :n]
         return Lists(*(np.take_along_axis(column, order, axis=1) for column in candidates))

@@ -16,6 +16,7 @@ class Setting:
     limits: tuple[float, float] | None = None  # what is accepted; whole numbers if these are
     search: tuple[float, float] | None = None  # what tuning tries, on a log scale where it starts above 0
     choices: tuple[str, ...] = ()
+    search_choices: bool = False  # whether tuning tries each choice
     name: str = ""
 
     @property
@@ -28,6 +29,15 @@ class Setting:
             return " or ".join(self.choices)
         low, high = (f"{limit:,}".removesuffix(".0") for limit in self.limits)
         return f"{'a whole number' if self.type is int else 'a number'} from {low} to {high}"
+
+    def describe(self) -> dict[str, Any]:
+        default = "auto" if self.default is None else str(self.default)
+        return {
+            "setting": self.name,
+            "default": default,
+            "allowed": self.allowed.split("from ")[-1],
+            "help": self.help,
+        }
 
     def check(self, value: Any) -> Value | None:
         """The value as a plain Python one; None stands for the default."""

@@ -4,7 +4,7 @@ from collections.abc import Generator
 from dataclasses import dataclass, field
 from functools import cached_property
 from time import perf_counter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from factorscope.evaluation import evaluate
 from factorscope.holdout import Holdout, root_mean_square
@@ -33,6 +33,24 @@ class Split:
     def of(cls, ratings: Ratings, test: float = 0.2, by: SplitBy | None = None, seed: int = 42) -> "Split":
         by = by or ratings.natural_split
         return cls(*ratings.split(test, by, seed), ratings.fingerprint, test, by, seed)
+
+    @classmethod
+    def fold(cls, ratings: Ratings, fold: int, folds: int, seed: int = 42) -> "Split":
+        return cls(
+            *ratings.fold(fold, folds, seed), f"{ratings.fingerprint}/{fold}", 1 / folds, "random", seed
+        )
+
+    @property
+    def key(self) -> dict[str, Any]:
+        """Equal for two splits if they hold the same rows on each side."""
+        sizes = {"train": len(self.train), "users": self.train.shape[0], "items": self.train.shape[1]}
+        seed = self.seed if self.by == "random" else None
+        return {
+            "fingerprint": self.fingerprint,
+            "test": float(self.share),
+            "by": self.by,
+            "seed": seed,
+        } | sizes
 
     def validation(self) -> "Split":
         """The training rows split again, for every choice that the test rows must not make."""
@@ -63,6 +81,7 @@ class Training:
     threads: int | None = None
     k: int = 10
     liked: float | None = None
+    watched: bool = True  # if not, the curve has its last point alone
     curve: list[Point] = field(default_factory=list)
     seconds: float = 0.0  # spent fitting: not watching, scoring, or waiting for the caller
     metrics: dict[str, float] = field(default_factory=dict)
@@ -77,12 +96,24 @@ class Training:
         self.curve, self.seconds, resumed = [], 0.0, perf_counter()
         for progress in self.model.fitting(self.split.train, self.threads):
             self.seconds += perf_counter() - resumed
-            stride = -(-progress.epochs // _MOST_POINTS)
+            stride = -(-progress.epochs // _MOST_POINTS) if self.watched else progress.epochs
             if progress.epoch and (progress.epochs - progress.epoch) % stride == 0:
                 self.curve.append(self._point(self.model, progress.epoch))
             yield progress
             resumed = perf_counter()
         self.metrics = evaluate(self.model, self.split.test, self.k, self.liked, self.threads)
+
+    def baselines(self) -> dict[str, dict[str, float]]:
+        """The mean's errors and the popular items' list measures on the same rows, to show beside the metrics."""
+        stars = ("rmse", "rmse_warm", "mae")
+        both = evaluate(
+            Mean().fit(self.split.train), self.split.test, self.k, self.liked, self.threads
+        )  # its ties fall by popularity
+        found = {
+            "mean": {name: both[name] for name in stars if name in both},
+            "popular": {name: value for name, value in both.items() if "@" in name},
+        }
+        return {model: metrics for model, metrics in found.items() if metrics}
 
     def baseline(self) -> float | None:
         """The held-out figure to draw the curve against: the mean's RMSE, or the popular items' NDCG@10."""
@@ -95,7 +126,8 @@ class Training:
             if model.gives == "stars" and model.has_stars:
                 itself = Holdout(train, train.user_codes, train.item_codes, train.values, holdout.liked_from)
                 errors = (rows.errors(scorer, pool, _WATCHED_ROWS) for rows in (itself, holdout))
-                return Point(epoch, *(root_mean_square(some) if len(some) else None for some in errors))
+                seen, unseen = (root_mean_square(some) if len(some) else None for some in errors)
+                return Point(epoch, seen, unseen if (holdout.users >= 0).any() else None)
             ndcg = holdout.judge(scorer, model.shelf(), 10, pool, _WATCHED_USERS).ndcg
             return Point(
                 epoch, learner.measure_loss(train, scorer, pool), float(ndcg.mean()) if len(ndcg) else None

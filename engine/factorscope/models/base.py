@@ -4,6 +4,8 @@ import warnings
 from collections.abc import Callable, Generator, Iterable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self, Unpack, overload
 
 import numpy as np
@@ -30,6 +32,11 @@ class Progress(NamedTuple):
     share: float  # of this phase
     epoch: int = 0  # if not 0, the model can be used as it stands after this epoch
     epochs: int = 0
+
+    def describe(self, model: str) -> str:
+        if self.phase == "choosing":
+            return f"{model}: choosing settings on validation rows"
+        return f"{model}: epoch {self.epoch} of {self.epochs}" if self.epochs > 1 else f"{model}: training"
 
 
 class Fit(NamedTuple):
@@ -148,6 +155,16 @@ class Model(Learner):
             raise SettingError(f"{self.title} has no standard deviations. Use BayesianMF (bayes) for those.")
         return predicted, deviation.astype(np.float64)
 
+    def predict_frame(self, users: Any, items: Any) -> pd.DataFrame:
+        """`predict` as a table: user, item, and either score, or stars with std where the model has one."""
+        train, _, scorer = self.fitted
+        columns = {"stars" if self.has_stars else "score": (predicted := self.predict(users, items))}
+        asked = [ids.as_stored(given) for ids, given in ((train.users, users), (train.items, items))]
+        users, items = (ids.repeat(len(predicted)) if len(ids) == 1 else ids for ids in asked)
+        if (deviation := scorer.deviation(train.users.find(users), train.items.find(items))) is not None:
+            columns["std"] = deviation.astype(np.float64)
+        return pd.DataFrame({"user": users, "item": items} | columns)
+
     def recommend(
         self,
         users: Id | Iterable[Id] | None = None,
@@ -216,6 +233,12 @@ class Model(Learner):
             )
         with Pool(1):
             return self._explain(learner.fold_in(train, scorer, *history), _ONLY_USER, *history, item)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the fitted model, with its training rows, to one file that `fs.load_model` reads."""
+        from factorscope.store.archive import write
+
+        write(Path(path), self)
 
     def shelf(self, **options: Unpack[ListOptions]) -> Shelf:
         if options.get("min_ratings") is None:

@@ -33,7 +33,9 @@ class ItemKNN(ItemwiseModel):
     shrink: float | None = setting(
         "Distrust of pairs with few shared users", limits=(0.0, 1e6), search=(1.0, 500.0)
     )
-    similarity: str = setting("How items are compared", "cosine", choices=("cosine", "pearson"))
+    similarity: str = setting(
+        "How items are compared", "cosine", choices=("cosine", "pearson"), search_choices=True
+    )
 
     def require_memory(self, train: Ratings) -> None:
         size = 16 * len(train.items) * min(self.neighbours or 400, len(train.items))

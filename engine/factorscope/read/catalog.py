@@ -29,7 +29,7 @@ _FLAGS = [
     "War",
     "Western",
 ]
-_YEAR = r"\s*\((\d{4})(?:[-–]\d*)?\)\s*$"
+YEAR = r"\s*\((\d{4})(?:[-–]\d*)?\)\s*$"
 
 
 def read_catalog(table: Table, items: Ids, id_place: int | None = None) -> tuple[pd.DataFrame, float]:
@@ -93,9 +93,9 @@ def _tidy(about: pd.DataFrame) -> pd.DataFrame:
     """Years move out of titles, and genres are joined by "|"."""
     years = pd.Series(None, about.index, "str")
     if "title" in about:
-        years = about["title"].str.extract(_YEAR)[0]
-        bare = about["title"].str.replace(_YEAR, "", regex=True)
-        about["title"] = bare.mask(bare == "", about["title"])
+        if (found := about["title"].str.extract(YEAR)[0]).count() > about["title"].count() / 4:
+            years, bare = found, about["title"].str.replace(YEAR, "", regex=True)
+            about["title"] = bare.mask(bare == "", about["title"])
     if "year" in about:
         years = about.pop("year").str.extract(r"(\d{4})")[0].fillna(years)
     if years.notna().any():

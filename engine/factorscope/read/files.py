@@ -21,7 +21,7 @@ _ENDING = r"\.(csv|tsv|dat|data|txt|inter|item|parquet|xlsx|jsonl|ndjson|json)(\
 _RATINGS = re.compile(rf"u\.data|.*\.inter|(ratings?|user_artists|interactions|prices|plays){_ENDING}", re.I)
 _ITEMS = re.compile(rf".*\.item|(movies|items|artists|sectors|books|products|titles|films){_ENDING}", re.I)
 _LINKS = re.compile(rf"links{_ENDING}", re.I)
-_TABLE = re.compile(rf"(?!readme|licen[sc]e).*{_ENDING}", re.I)
+_TABLE = re.compile(rf"(?!readme|licen[sc]e).*({_ENDING}|\.zip)", re.I)
 _BLOCK = 3_000_000
 
 
@@ -91,7 +91,7 @@ def find(source: str | os.PathLike[str]) -> File:
                 f"There is no file or data set {str(source)!r}. `factorscope datasets` lists the names."
             )
         elif path.is_dir():
-            return _choose(_in_folder(path), f"The folder {path}")
+            file = _choose(_in_folder(path), f"The folder {path}")
         elif path.is_file():
             file = _on_disk(path)
         else:

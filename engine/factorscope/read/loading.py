@@ -90,6 +90,14 @@ def preview(source: str, columns: Columns | None = None) -> Preview | None:
         return Preview(table.form, table.names, table.head[:20], None, str(error))
 
 
+def read_pairs(source: Any) -> tuple[pd.Index, pd.Index]:
+    """The user and the item of each row of a table, repeats included."""
+    table, _ = as_table(source)
+    roles = assign(table, {"rating": None, "time": None})
+    cells = gather.long(table, roles, prices=False, counts=False, progress=None)
+    return cells.users.take(cells.user_codes), cells.items.take(cells.item_codes)
+
+
 def as_table(source: Any) -> tuple[Table, File | None]:
     if isinstance(source, pd.DataFrame):
         table, file = FrameTable(source), None

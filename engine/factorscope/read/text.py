@@ -89,6 +89,7 @@ class TextTable(Table):
         quotes = self.dialect.quotes_pair(text)
         if not quotes and self.dialect.separator in ",;":
             return None
+        quoted = quotes and b'"' in text
         wanted, blank = (
             {str(place): types.get(place, pa.string()) for place in places},
             f'{self.dialect.delimiter} \t"',
@@ -103,8 +104,8 @@ class TextTable(Table):
                 ),
                 csv.ParseOptions(
                     delimiter=self.dialect.delimiter,
-                    quote_char=quotes and '"',
-                    newlines_in_values=quotes and b'"' in text,
+                    quote_char=quoted and '"',
+                    newlines_in_values=quoted,
                     invalid_row_handler=lambda row: "error" if row.text.strip(blank) else "skip",
                 ),
                 csv.ConvertOptions(

@@ -83,6 +83,12 @@ class Spectral(Factors):
     singular_values: Array
     squares: float  # the sum of the squares of all of them, the dropped ones too
 
+    @property
+    def vectors(self) -> tuple[Floats, Floats]:
+        """V's columns are all of one length, so each is weighed by how much the users differ along it."""
+        weights = self.P[:: len(self.P) // 10_000 + 1].std(axis=0) + np.float32(1e-12)
+        return self.P / weights, self.Q * weights
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Posterior(Factors):

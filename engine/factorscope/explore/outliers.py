@@ -1,0 +1,41 @@
+"""The cells that a low-rank model explains worst."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from factorscope import prices
+from factorscope.errors import SettingError
+from factorscope.models.als import ALS
+from factorscope.pool import Pool
+from factorscope.ratings import Ratings
+
+
+def anomalies(ratings: Ratings, rank: int = 3, n: int = 10, threads: int | None = None) -> pd.DataFrame:
+    """Columns user, item, rating, expected and residual, the largest residual first.
+
+    Returns are explained by their principal components, and ratings by ALS. Counts are explained on a log
+    scale, and their residual is on that scale too.
+    """
+    if rank < 1 or n < 1:
+        raise SettingError(f"The rank and the number of rows must be 1 or more, not {min(rank, n)}.")
+    values = np.log1p(ratings.values) if ratings.kind == "counts" else ratings.values
+    with Pool(threads) as pool:
+        if ratings.kind == "prices":
+            means, _, axes = prices.principal_axes(matrix := prices.as_matrix(ratings))
+            left = prices.residuals(matrix - means, axes[:, :rank])[ratings.user_codes, ratings.item_codes]
+        else:
+            plain = replace(ratings, values=values, kind="ratings") if ratings.kind == "counts" else ratings
+            scorer = ALS(factors=rank, epochs=10, reg=0.1).fit(plain, threads).fitted.scorer
+            left = values - scorer.pairs(ratings.user_codes, ratings.item_codes, pool).clip(
+                values.min(), values.max()
+            )
+    worst = np.argpartition(-np.abs(left), min(n, len(left)) - 1)[:n]
+    worst = worst[np.argsort(-np.abs(left[worst]), kind="stable")]
+    expected = (values[worst] - left[worst]).astype(np.float64)
+    found = ratings.take(worst).to_frame().drop(columns="time", errors="ignore")
+    return found.assign(
+        expected=np.expm1(expected) if ratings.kind == "counts" else expected,
+        residual=left[worst].astype(np.float64),
+    )

@@ -1,0 +1,172 @@
+"""The map: item vectors projected on their principal components."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from factorscope.arrays import Array, Codes, Floats
+from factorscope.errors import SettingError
+from factorscope.ids import Id, as_index
+from factorscope.models.base import Model
+from factorscope.pool import Pool
+from factorscope.ratings import Ratings
+
+GROUPS = 8  # as many as colours and markers can be told apart
+_COMPONENTS = 9
+
+
+@dataclass(frozen=True, eq=False)
+class Projection:
+    """Items in order of their number of ratings. Axes, and their signs, mean nothing by themselves."""
+
+    train: Ratings
+    codes: Codes
+    vectors: Floats
+    points: Floats  # a column for each component
+    explained: Array  # each component's share of the variance
+
+    @property
+    def items(self) -> pd.Index:
+        return self.train.items.values.take(self.codes)
+
+    def place(self, items: Id | list[Id] | pd.Series) -> Array:
+        """The row of each item here, or -1."""
+        return np.asarray(pd.Index(self.codes).get_indexer(self.train.items.find(items)))
+
+    def to_frame(self, components: tuple[int, int] = (1, 2)) -> pd.DataFrame:
+        """Columns item, x, y, ratings and group, with titles where the data has them."""
+        if not all(1 <= component <= self.points.shape[1] for component in components):
+            raise SettingError(f"This map has components 1 to {self.points.shape[1]}, not {components}.")
+        x, y = (self.points[:, component - 1].astype(np.float64) for component in components)
+        groups, names = self.groups()
+        columns = {"item": self.items, "x": x, "y": y, "ratings": self.train.item_counts[self.codes]}
+        return self.train.titled(pd.DataFrame(columns | {"group": np.array(names, object)[groups]}))
+
+    def groups(self, by: Literal["genre", "popularity", "year"] = "genre") -> tuple[Array, list[str]]:
+        """A group number for each item, and the groups' names. Without genres, items are grouped in clusters."""
+        if by == "genre":
+            return self._by_genre
+        values = (
+            self.train.item_counts[self.codes].astype(float)
+            if by == "popularity"
+            else self._column("year").astype(float).to_numpy()
+        )
+        known = np.isfinite(values)
+        edges = np.unique(np.quantile(values[known], np.arange(5) / 5, method="lower")) if known.any() else []
+        names = [f"{edge:.0f}+{' ratings' * (by == 'popularity')}" for edge in edges]
+        groups = np.where(known, np.searchsorted(edges, values, "right") - 1, len(names))
+        return groups, names + ["unknown"] * (not known.all())
+
+    def ends(self, component: int, n: int = 10) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The items at the low end and at the high end of an axis."""
+        order = np.argsort(self.points[:, component - 1], kind="stable")
+        low, high = (
+            self.train.titled(pd.DataFrame({"item": self.items[rows]}))
+            for rows in (order[:n], order[::-1][:n])
+        )
+        return low, high
+
+    @cached_property
+    def agreement(self) -> tuple[float, float] | None:
+        """How often an item's five nearest neighbours share its primary genre, and how often any item does.
+
+        Taken among the thousand most rated items on the map, in the full space of vectors.
+        """
+        genres = pd.factorize(self._primary[:1000])[0]
+        if len(known := np.flatnonzero(genres >= 0)) < 7:
+            return None
+        genres, unit = genres[known], _normalized(self.vectors[known])
+        likeness = unit @ unit.T
+        np.fill_diagonal(likeness, -np.inf)
+        nearest, sizes = np.argpartition(-likeness, 5)[:, :5], np.bincount(genres)
+        return float((genres[nearest] == genres[:, None]).mean()), float(
+            (sizes[genres] - 1).mean() / (len(genres) - 1)
+        )
+
+    def _column(self, name: str) -> pd.Series:
+        if self.train.catalog is None or name not in self.train.catalog:
+            return pd.Series(np.nan, range(len(self.codes)))
+        return self.train.catalog[name].take(self.codes)
+
+    @cached_property
+    def _primary(self) -> pd.Series:
+        return self._column("genres").astype("str").str.replace(r"\|.*", "", regex=True)
+
+    @cached_property
+    def _by_genre(self) -> tuple[Array, list[str]]:
+        if len(names := self._primary.value_counts().index):
+            names = names if len(names) <= GROUPS and not self._primary.hasnans else names[: GROUPS - 1]
+            groups = names.get_indexer(self._primary)
+            return np.where(groups < 0, len(names), groups), [*names, *["other"] * bool((groups < 0).any())]
+        clusters = _clusters(self.vectors, min(GROUPS - 2, len(self.codes)))
+        return clusters, [f"cluster {number + 1}" for number in range(clusters.max() + 1)]
+
+
+def project(
+    model: Model,
+    items: int | None = 400,
+    normalize: bool = True,
+    include: list[Id] | None = None,
+    like: Projection | None = None,
+) -> Projection:
+    """The most rated `items`, or all, and those in `include`.
+
+    Vectors are first made of length 1, or popularity would be the first axis. Each axis points to the side of
+    the most rated items or, given the map of an earlier epoch in `like`, the way that it pointed there.
+    """
+    train, vectors = model.fitted.train, vectors_of(model)[1]
+    if items is not None and items < 1:
+        raise SettingError(f"A map needs 1 or more items, not {items}.")
+    shown = np.argsort(train.item_ranks)[:items]
+    more = train.items.find(as_index(include or []))
+    codes = np.concatenate([shown, np.setdiff1d(more[more >= 0], shown)]).astype(np.int32)
+    chosen = _normalized(vectors[codes]) if normalize else vectors[codes]
+    centred = chosen - chosen[: len(shown)].mean(axis=0)
+    with Pool(1):
+        variances, axes = np.linalg.eigh((centred[: len(shown)].T @ centred[: len(shown)]).astype(np.float64))
+        kept = max(min(len(variances), _COMPONENTS), 2)
+        points = np.zeros((len(codes), kept), np.float32)
+        points[:, : len(variances)] = centred @ axes[:, ::-1][:, :kept].astype(np.float32)
+    lean = np.tile(1 / np.arange(10.0, 10 + len(shown))[:, None], kept)
+    if like is not None:
+        rows, columns = min(len(shown), len(like.points)), min(kept, like.points.shape[1])
+        lean[:, :columns], lean[:rows, :columns] = 0, like.points[:rows, :columns]
+    points *= np.where((points[: len(shown)] * lean).sum(axis=0) < 0, -1, 1).astype(np.float32)
+    explained = np.append(np.maximum(variances[::-1], 0), 0)[:kept] / max(variances.sum(), 1e-30)
+    return Projection(train, codes, chosen, points, explained)
+
+
+def factors(model: Model, of: Literal["users", "items"] = "items") -> pd.DataFrame:
+    """The id, the bias where there is one, and the vector (f1, f2, ...) of each item or user."""
+    train, _, scorer = model.fitted
+    ids, vectors = getattr(train, of), vectors_of(model)[of == "items"]
+    frame = pd.DataFrame(vectors, columns=[f"f{number + 1}" for number in range(vectors.shape[1])])
+    unit = getattr(scorer, "unit", 1.0)  # spread over both sides, so that mean + biases + p·q is the score
+    frame *= np.float32(unit**0.5)
+    if (bias := getattr(scorer, f"{ids.noun}_bias", None)) is not None:
+        frame.insert(0, "bias", bias * np.float32(unit))
+    frame.insert(0, ids.noun, ids.values)
+    return frame
+
+
+def vectors_of(model: Model) -> tuple[Floats, Floats]:
+    if (vectors := model.fitted.scorer.vectors) is None:
+        raise SettingError(
+            f"{model.title} learns no vectors, so it has no map. Use a factor model, such as ials."
+        )
+    return vectors
+
+
+def _normalized(vectors: Floats) -> Floats:
+    return np.asarray(vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + np.float32(1e-20)))
+
+
+def _clusters(vectors: Floats, count: int) -> Array:
+    """k-means on the most rated items, started from the first of them, so that it is stable between epochs."""
+    from scipy.cluster.vq import kmeans, vq
+
+    centres, _ = kmeans(vectors[:2000], vectors[:count].copy())
+    return np.asarray(pd.factorize(vq(vectors, centres)[0])[0])

@@ -1,0 +1,118 @@
+"""Finding items by their titles."""
+
+import re
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from anyascii import anyascii
+from rapidfuzz import fuzz, process
+
+from factorscope.errors import UnknownIdError
+from factorscope.ids import Id
+from factorscope.ratings import Ratings
+from factorscope.read.catalog import YEAR
+
+_ARTICLE = re.compile(
+    r"^(.*), (the|an?|l[aeo]s?|l'|el|il|i|der|die|das|de|den|det|het|une?|una|o|os|ein)(:.*)?$", re.I
+)
+_BRACKETS = re.compile(r"\s\((?:a\.k\.a\. )?([^()]*)\)")
+_JUNK = re.compile(r"[^a-z0-9]+")
+
+
+def plain(title: str) -> str:
+    """`Amélie` is `amelie`, and `Matrix, The` is `the matrix`."""
+    text = (title if title.isascii() else anyascii(title)).lower().strip()
+    text = _ARTICLE.sub(r"\2 \1\3", text) if "," in text else text
+    return _JUNK.sub(" ", text.replace("&", " and ").replace("l'", "l ").replace("'", "")).strip() or text
+
+
+def spellings(title: str) -> list[str]:
+    """The title, then the other titles that MovieLens puts in brackets after it."""
+    if " (" not in title:
+        return [plain(title)]
+    return [plain(_BRACKETS.sub("", title)), plain(title), *map(plain, _BRACKETS.findall(title))]
+
+
+class Titles:
+    """The items of a table by title, the most rated first. An item with no title goes by its id."""
+
+    def __init__(self, ratings: Ratings) -> None:
+        self.ratings, self._codes = ratings, np.argsort(ratings.item_ranks)
+        about = pd.DataFrame() if ratings.catalog is None else ratings.catalog
+        about = about.reindex(index=self._codes, columns=["title", "year"]).reset_index(drop=True)
+        self._ids = ratings.items.values.take(self._codes)
+        self._years = about["year"].to_numpy(float, na_value=np.nan)
+        self._spellings = [
+            spellings(title)
+            for title in about["title"].astype("str").fillna(pd.Series(self._ids.astype("str")))
+        ]
+        self._texts = pd.Series(
+            [f" {' / '.join(names[:1] + names[2:])} " for names in self._spellings], dtype="str"
+        )
+
+    def search(self, query: str, n: int = 10) -> pd.DataFrame:
+        """Items for what someone has typed so far, forgiving of case, accents, word order and typos."""
+        year = re.search(r"\s\(?((?:18|19|20)\d\d)\)?$", query.strip())
+        rows = self._containing(plain(query))
+        if year and not len(rows):
+            rows = self._containing(plain(query := query.strip()[: year.start()]))
+            rows = rows[np.argsort(self._years[rows] != int(year[1]), kind="stable")]
+        if len(rows) < n and len(typed := plain(query)) > 3:
+            close = process.cdist(
+                [typed], self._padded, scorer=fuzz.partial_ratio, score_cutoff=72, dtype=np.uint8
+            )[0]
+            near = np.flatnonzero(close)
+            rows = np.append(rows, near[np.argsort(np.log1p(near) - close[near], kind="stable")][:n])
+        by_id = self.ratings.items.find([query.strip()])
+        rows = pd.unique(
+            np.concatenate([rows[:1], self.ratings.item_ranks[by_id[by_id >= 0]], rows[: 2 * n]])
+        )[:n]
+        found = {"item": self._ids[rows], "ratings": self.ratings.item_counts[self._codes[rows]]}
+        return self.ratings.titled(pd.DataFrame(found))
+
+    def one(self, title: str) -> Id:
+        """The one item with a title, which may end in a year; or an error that names the nearest."""
+        dated = re.search(YEAR, title)
+        if len(found := self.match(re.sub(YEAR, "", title), float(dated[1]) if dated else None)) == 1:
+            return found[0]
+        near = self.search(title, 4).filter(["item", "title", "year"]).astype(object).fillna("").to_numpy()
+        names = "; ".join(" ".join(map(str, row)).strip() for row in near)
+        raise UnknownIdError(
+            f"No one item has the id or title {title!r}." + (f" Nearest, by id: {names}." if names else "")
+        )
+
+    def match(self, title: str, year: float | None = None) -> list[Id]:
+        """The items with this very title and, give or take one, this year: only the best if some fit better."""
+        fits = {}
+        for row, as_alias in self._exact.get(plain(title), ()) or self._exact.get(spellings(title)[0], ()):
+            off = 0 if year is None else abs(self._years[row] - year)
+            if off <= 1:
+                fits[row] = min(fits.get(row, (2, 2)), (off, as_alias))
+        return list(self._ids[[row for row, fit in fits.items() if fit == min(fits.values())]].tolist())
+
+    def _containing(self, typed: str) -> np.ndarray:
+        """Rows with a word that starts with each word typed; whole titles, then phrases, come first."""
+        texts = self._texts
+        for word in typed.split():
+            texts = texts[texts.str.contains(f" {word}", regex=False)]
+        whole = texts.str.fullmatch(rf"(.* /)? (the |a )?{re.escape(typed)} (/.*)?").to_numpy(bool)
+        worth = (
+            3.0 * whole
+            + texts.str.contains(f" {typed}", regex=False).to_numpy(bool)
+            - np.log1p(texts.index / 20)
+        )
+        return np.asarray(texts.index[np.argsort(-worth, kind="stable")])
+
+    @cached_property
+    def _padded(self) -> list[str]:
+        """Long enough that a short title is not found inside what was typed."""
+        return list(self._texts.str.ljust(32, "_").tolist())
+
+    @cached_property
+    def _exact(self) -> dict[str, list[tuple[int, bool]]]:
+        found: dict[str, list[tuple[int, bool]]] = {}
+        for row, names in enumerate(self._spellings):
+            for place, name in enumerate(names):
+                found.setdefault(name, []).append((row, place > 1))
+        return found

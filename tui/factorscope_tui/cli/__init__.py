@@ -1,0 +1,68 @@
+"""The command line. Commands import the engine when they run, so `--help` stays quick."""
+
+import os
+import sys
+from typing import Any
+
+import click
+
+from factorscope_tui.cli import asking, data, keeping, learning, opening
+from factorscope_tui.text import safe_lines
+
+
+class _Commands(click.Group):
+    """Anything that is not a command is a source to open in the app."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not args or args[0] not in (*self.commands, "--help", "-h", "--version"):
+            args = ["open", *args]
+        return super().parse_args(ctx, args)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except MemoryError:
+            raise click.ClickException(
+                "Out of memory. Use fewer factors, a smaller model or a sample."
+            ) from None
+        except ValueError as error:
+            from factorscope.errors import FactorscopeError
+
+            if not isinstance(error, FactorscopeError):
+                raise
+            raise click.ClickException(safe_lines(error)) from None
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    subcommand_metavar="[SOURCE | COMMAND]",
+)
+@click.version_option(package_name="factorscope", prog_name="factorscope")
+def commands() -> None:
+    """A workbench for matrix-factorization recommenders.
+
+    `factorscope [SOURCE] [--ascii]` opens the app, on the demo if no source is named. A source is a file, a
+    folder, a zip or a data set's name. The other commands print a table, or JSON with --json.
+    """
+
+
+for _module in (opening, data, learning, keeping, asking):
+    for _command in _module.COMMANDS:
+        commands.add_command(_command)
+
+
+def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the engine brings its own threads
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    try:
+        try:
+            commands(prog_name="factorscope")
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:  # `| head` has read enough
+        os._exit(0)

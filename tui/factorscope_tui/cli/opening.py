@@ -1,0 +1,50 @@
+"""The command that opens the app."""
+
+import os
+import sys
+from difflib import get_close_matches
+from pathlib import Path
+
+import click
+
+from factorscope_tui import text
+from factorscope_tui.cli import options
+
+
+@click.command("open")
+@click.argument("source", default="demo")
+@options.reading
+@click.option(
+    "--ascii", "ascii_only", is_flag=True, help="Send ASCII alone.  [default: on, unless the locale is UTF-8]"
+)
+@click.pass_context
+def open_app(
+    context: click.Context,
+    source: str,
+    items: str | None,
+    kind: str | None,
+    columns: str | None,
+    ascii_only: bool,
+) -> None:
+    """Open the app. The word `open` may be left out."""
+    commands = context.find_root().command.commands  # type: ignore[attr-defined]
+    if not Path(source).exists() and (near := get_close_matches(source, commands, 1, 0.75)):
+        raise click.UsageError(
+            f"There is no file or command {source!r}. Did you mean `factorscope {near[0]}`?"
+        )
+    if not (sys.stdin.isatty() and sys.stdout.isatty()) or os.environ.get("TERM", "dumb") in (
+        "dumb",
+        "unknown",
+        "",
+    ):
+        raise click.ClickException(
+            "The app needs a terminal, and this is a pipe or has TERM=dumb. Over SSH, use `ssh -t`. These work "
+            "anywhere: `factorscope stats demo`, `factorscope train demo --model funk`, `factorscope --help`."
+        )
+    from factorscope_tui.launch import launch
+    from factorscope_tui.state import Source
+
+    launch(Source(source, items, kind, columns), ascii_only or not text.speaks_utf8())
+
+
+COMMANDS = [open_app]
