@@ -32,7 +32,7 @@ class Dataset:
     def url(self) -> str:
         return f"{os.environ.get('FACTORSCOPE_MIRROR', GROUPLENS).rstrip('/')}/{self.name}.zip"
 
-    def fetch(self, progress: Callable[[float], None] | None = None) -> Path:
+    def fetch(self, progress: Callable[[float], object] | None = None) -> Path:
         """The data's path, after a download if this is the first time."""
         if self.digest is None:
             return self.path
@@ -68,7 +68,7 @@ class Dataset:
 class _Bar:
     """The progress bar that pooch expects."""
 
-    report: Callable[[float], None]
+    report: Callable[[float], object]
     total: int = 0
     done: int = 0
 
@@ -86,27 +86,13 @@ class _Bar:
 _ALL = (
     Dataset("demo", "100,004 ratings: MovieLens small, 2016", None),
     Dataset(
-        "ml-latest-small",
-        "100,836 ratings, 2018",
-        "696d65a3dfceac7c45750ad32df2c259311949efec81f0f144fdfb91ebc9e436",
+        "ml-latest-small", "100,836 ratings, 2018", "696d65a3dfceac7c45750ad32df2c259311949efec81f0f144fdfb91ebc9e436"
     ),
-    Dataset(
-        "ml-100k", "100,000 ratings, 1998", "50d2a982c66986937beb9ffb3aa76efe955bf3d5c6b761f4e3a7cd717c6a3229"
-    ),
-    Dataset(
-        "ml-1m", "1 million ratings, 2003", "a6898adb50b9ca05aa231689da44c217cb524e7ebd39d264c56e2832f2c54e20"
-    ),
+    Dataset("ml-100k", "100,000 ratings, 1998", "50d2a982c66986937beb9ffb3aa76efe955bf3d5c6b761f4e3a7cd717c6a3229"),
+    Dataset("ml-1m", "1 million ratings, 2003", "a6898adb50b9ca05aa231689da44c217cb524e7ebd39d264c56e2832f2c54e20"),
     Dataset("ml-10m", "10 million ratings, 2009", "md5:ce571fd55effeba0271552578f2648bd"),
-    Dataset(
-        "ml-20m",
-        "20 million ratings, 2015",
-        "96f243c338a8665f6bcc89c53edf6ee39162a846940de6b7c8c48aeada765ff3",
-    ),
-    Dataset(
-        "ml-25m",
-        "25 million ratings, 2019",
-        "8b21cfb7eb1706b4ec0aac894368d90acf26ebdfb6aced3ebd4ad5bd1eb9c6aa",
-    ),
+    Dataset("ml-20m", "20 million ratings, 2015", "96f243c338a8665f6bcc89c53edf6ee39162a846940de6b7c8c48aeada765ff3"),
+    Dataset("ml-25m", "25 million ratings, 2019", "8b21cfb7eb1706b4ec0aac894368d90acf26ebdfb6aced3ebd4ad5bd1eb9c6aa"),
     Dataset("ml-32m", "32 million ratings, 2024", "md5:d472be332d4daa821edc399621853b57"),
 )
 DATASETS = {dataset.name: dataset for dataset in _ALL}

@@ -32,10 +32,7 @@ def runner(data: Any, cluster: str | None, threads: int | None = None) -> Iterat
         raise ClusterError(f"A cluster needs the cluster extra, which brings Dask. {advice}") from error
 
     with ExitStack() as stack:
-        client, name = (
-            stack.enter_context(_connect(distributed, cluster, stack)),
-            f"factorscope-{uuid4().hex}",
-        )
+        client, name = (stack.enter_context(_connect(distributed, cluster, stack)), f"factorscope-{uuid4().hex}")
         # A plugin, unlike scattered data, reaches the workers that start later too, and each of them once.
         holder = type("Holder", (distributed.WorkerPlugin,), {})()
         holder.data = data
@@ -45,12 +42,9 @@ def runner(data: Any, cluster: str | None, threads: int | None = None) -> Iterat
             raise ClusterError(f"Install factorscope on the scheduler and every worker ({error}).") from error
         stack.callback(lambda: client.status == "running" and client.unregister_worker_plugin(name))
 
-        def run(
-            function: Callable[[Any, Any, int | None], Any], jobs: Sequence[Any]
-        ) -> Iterator[tuple[int, Any]]:
+        def run(function: Callable[[Any, Any, int | None], Any], jobs: Sequence[Any]) -> Iterator[tuple[int, Any]]:
             places = {
-                client.submit(_on_worker, name, function, [job], pure=False): place
-                for place, job in enumerate(jobs)
+                client.submit(_on_worker, name, function, [job], pure=False): place for place, job in enumerate(jobs)
             }
             try:
                 for future in distributed.as_completed(places, loop=client.loop):
@@ -80,17 +74,13 @@ def _connect(distributed: Any, address: str, stack: ExitStack) -> Any:
     try:
         client = distributed.Client(address, timeout=_PATIENCE, set_as_default=False)
     except (OSError, ValueError) as error:
-        advice = (
-            "Start one with `dask scheduler`, check the address (tcp://HOST:8786), or use --cluster local."
-        )
+        advice = "Start one with `dask scheduler`, check the address (tcp://HOST:8786), or use --cluster local."
         raise ClusterError(f"No scheduler answers at {address}. {advice}") from error
     try:
         client.wait_for_workers(1, timeout=_PATIENCE)
     except TimeoutError as error:
         client.close()
-        raise ClusterError(
-            f"The scheduler has no workers. Start some with `dask worker {address}`."
-        ) from error
+        raise ClusterError(f"The scheduler has no workers. Start some with `dask worker {address}`.") from error
     return client
 
 

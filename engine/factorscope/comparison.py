@@ -43,29 +43,23 @@ def compare(
     threads: int | None = None,
     cluster: str | None = None,
     runs: Runs | None = None,
-    progress: Callable[[str, float], None] | None = None,
+    progress: Callable[[str, float], object] | None = None,
 ) -> pd.DataFrame:
     """A row of metrics for each model, every suitable one if none is named, and for `mean` and `popular`.
 
     With `folds`, each figure is a mean over the folds, and `rmse_sd` and `ndcg@k_sd` show their spread. Without,
     each training is kept in `runs`, if given. A model that fails has its `error` in its row.
     """
-    chosen = [
-        create(model) if isinstance(model, str) else replace(model) for model in models or suitable(ratings)
-    ]
+    chosen = [create(model) if isinstance(model, str) else replace(model) for model in models or suitable(ratings)]
     chosen += [create(name) for name in BASELINES if all(model.id != name for model in chosen)]
     for model in chosen:
         model.check(ratings)
     if folds is not None and (by or ratings.natural_split) == "time":
-        raise SettingError(
-            "Folds are random, and would train on the future. Leave them out, or split at random."
-        )
+        raise SettingError("Folds are random, and would train on the future. Leave them out, or split at random.")
     if folds is None and not test > 0:
         raise SettingError("A comparison needs held-out rows. Give a test share above 0, such as 0.2.")
     splits = _Splits(ratings, folds, seed, None if folds is not None else Split.of(ratings, test, by, seed))
-    jobs = [
-        (fold, model, k, liked, bool(runs) and not folds) for fold in range(len(splits)) for model in chosen
-    ]
+    jobs = [(fold, model, k, liked, bool(runs) and not folds) for fold in range(len(splits)) for model in chosen]
     rows: dict[int, dict[str, Any]] = {}
     with runner(splits, cluster, threads) as run:
         for place, (row, kept) in run(_train, jobs):
@@ -74,9 +68,7 @@ def compare(
             rows[place] = row
             if progress:
                 progress(f"Trained {row['model']}", len(rows) / len(jobs))
-    by_model = [
-        [rows[place] for place in range(first, len(jobs), len(chosen))] for first in range(len(chosen))
-    ]
+    by_model = [[rows[place] for place in range(first, len(jobs), len(chosen))] for first in range(len(chosen))]
     return pd.DataFrame([_over_folds(some, k) if folds else some[0] for some in by_model])
 
 
@@ -84,9 +76,7 @@ def table(runs: Sequence[Run]) -> pd.DataFrame:
     """A row of metrics for each of some runs, which must be on the same data and split."""
     require_comparable(runs)
     about = ({"run": run.id, "name": run.name, "model": run.model_id} for run in runs)
-    return pd.DataFrame(
-        [row | run.metrics | {"seconds": run.seconds} for row, run in zip(about, runs, strict=True)]
-    )
+    return pd.DataFrame([row | run.metrics | {"seconds": run.seconds} for row, run in zip(about, runs, strict=True)])
 
 
 def require_comparable(runs: Sequence[Run]) -> None:
@@ -128,19 +118,10 @@ def _train(splits: _Splits, job: tuple[int, Model, int, float | None, bool], thr
 
 
 def _as_run(
-    model: Model,
-    split: Split,
-    k: int,
-    liked: float | None,
-    row: dict[str, Any],
-    scorer: Any,
-    curve: Any,
-    metrics: Any,
+    model: Model, split: Split, k: int, liked: float | None, row: dict[str, Any], scorer: Any, curve: Any, metrics: Any
 ) -> Run:
     fitted = model.with_fit(Fit(split.train, create(model.id, row["settings"]), scorer))
-    return Run.of(
-        Training(fitted, split, k=k, liked=liked, curve=curve, seconds=row["seconds"], metrics=metrics)
-    )
+    return Run.of(Training(fitted, split, k=k, liked=liked, curve=curve, seconds=row["seconds"], metrics=metrics))
 
 
 def _over_folds(rows: list[dict[str, Any]], k: int) -> dict[str, Any]:

@@ -43,14 +43,10 @@ def differences(first: Run, second: Run, seed: int = 0) -> list[Difference]:
     for name, measure in (("rmse", "rmse"), ("ndcg", f"ndcg@{first.k}")):
         if measure not in a or measure not in b:
             continue
-        pairs = pd.DataFrame(
-            {"a": a[measure], "b": b[measure], "weight": a["rows"] if name == "rmse" else 1}
-        ).dropna()
+        pairs = pd.DataFrame({"a": a[measure], "b": b[measure], "weight": a["rows"] if name == "rmse" else 1}).dropna()
         ours, theirs, low, high = _bootstrap(pairs.to_numpy(np.float64), 2 if name == "rmse" else 1, seed)
         clear = (
-            (low > 0 or high < 0)
-            and abs(ours - theirs) > _SEED_NOISE[name] * max(ours, theirs)
-            and len(pairs) >= 10
+            (low > 0 or high < 0) and abs(ours - theirs) > _SEED_NOISE[name] * max(ours, theirs) and len(pairs) >= 10
         )
         better = (first if (ours < theirs) == (name == "rmse") else second).label if clear else None
         found.append(Difference(measure, ours, theirs, ours - theirs, low, high, len(pairs), better))
@@ -58,10 +54,7 @@ def differences(first: Run, second: Run, seed: int = 0) -> list[Difference]:
 
 
 def differing_settings(first: Run, second: Run) -> dict[str, tuple[Value | None, Value | None]]:
-    both = {
-        name: (first.settings.get(name), second.settings.get(name))
-        for name in first.settings | second.settings
-    }
+    both = {name: (first.settings.get(name), second.settings.get(name)) for name in first.settings | second.settings}
     return {name: pair for name, pair in both.items() if pair[0] != pair[1]}
 
 
@@ -69,9 +62,7 @@ def _bootstrap(pairs: Array, power: int, seed: int) -> tuple[float, float, float
     """Both weighted power means of the rows (a, b, weight), and the interval of their difference."""
     rng, weights = np.random.default_rng(seed), pairs[:, 2]
     units = rng.permutation(len(pairs)) % _MOST_UNITS
-    sums = np.array(
-        [np.bincount(units, weights * part) for part in (pairs[:, 0] ** power, pairs[:, 1] ** power, 1)]
-    )
+    sums = np.array([np.bincount(units, weights * part) for part in (pairs[:, 0] ** power, pairs[:, 1] ** power, 1)])
     drawn = rng.integers(sums.shape[1], size=(_RESAMPLES, sums.shape[1]))
     a, b, weight = (part[drawn].sum(axis=1) for part in sums)
     low, high = np.quantile((a / weight) ** (1 / power) - (b / weight) ** (1 / power), [0.025, 0.975])

@@ -47,9 +47,7 @@ class Evaluation:
         **options: Unpack[ListOptions],
     ) -> None:
         if not isinstance(test, Ratings):
-            raise DataError(
-                f"evaluate takes Ratings, not {type(test).__name__}. Pass it through fs.load first."
-            )
+            raise DataError(f"evaluate takes Ratings, not {type(test).__name__}. Pass it through fs.load first.")
         self.train, _, scorer = model.fitted
         self.k, self.holdout = k, Holdout.of(self.train, test, liked)
         self._test = test
@@ -58,9 +56,7 @@ class Evaluation:
         with Pool(threads) as pool:
             if model.has_stars:
                 new_days = self.train.kind == "prices" and (self.holdout.users < 0).all()
-                self.errors = (
-                    hidden_half_errors(model, test, pool) if new_days else self.holdout.errors(scorer, pool)
-                )
+                self.errors = hidden_half_errors(model, test, pool) if new_days else self.holdout.errors(scorer, pool)
             if self.train.kind != "prices" and len(self.holdout.judges()):
                 self.judged = self.holdout.judge(scorer, model.shelf(**options), k, pool)
 

@@ -66,9 +66,7 @@ class Holdout:
         """For each training user, the held-out items that they liked."""
         rows = np.flatnonzero((self.values >= np.float32(self.liked_from)) & (self.users >= 0))
         users = self.users[rows]
-        return group(
-            users, self.items[rows], self.values[rows], np.bincount(users, minlength=len(self.train.users))
-        )
+        return group(users, self.items[rows], self.values[rows], np.bincount(users, minlength=len(self.train.users)))
 
     def judges(self, most: int | None = None) -> Codes:
         """The users with a liked held-out item, or an even sample of them."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Real
 from typing import Any, TypeAlias
 
@@ -34,13 +35,15 @@ class Ids:
     def find(self, wanted: Id | Iterable[Id]) -> Codes:
         """The row number of each id, or -1. `"1"` finds `1` and the reverse; `"007"` is not `7`."""
         asked = as_index(wanted)
-        if asked.dtype.kind == "i" and self.values.dtype.kind == "i":
+        if asked.dtype == self.values.dtype or not len(asked):
             return np.asarray(self.values.get_indexer(asked), np.int32)
         places, distinct = pd.factorize(asked, use_na_sentinel=False)
-        spelt = (
-            distinct if distinct.dtype == "str" else pd.Index([_spell(one) for one in distinct], dtype="str")
-        )
-        return np.asarray(self.values.astype("str").get_indexer(spelt), np.int32)[places]
+        spelt = distinct if distinct.dtype == "str" else pd.Index([_spell(one) for one in distinct], dtype="str")
+        return np.asarray(self._as_text.get_indexer(spelt), np.int32)[places]
+
+    @cached_property
+    def _as_text(self) -> pd.Index:
+        return self.values.astype("str")
 
     def as_stored(self, wanted: Id | Iterable[Id]) -> pd.Index:
         """The ids as the table spells them or, if any is unknown, as they were given."""
@@ -53,7 +56,7 @@ class Ids:
         codes = self.find(asked)
         if (codes < 0).any():
             text = _spell(asked[np.argmin(codes)])
-            known = self.values.astype("str").tolist()
+            known = self._as_text.tolist()
             near = process.extract(text, known, scorer=fuzz.ratio, processor=str.casefold, limit=3)
             names = ", ".join(repr(match[0]) for match in near)
             raise UnknownIdError(f"There is no {self.noun} {text!r} in the data. Nearest: {names}.")

@@ -63,9 +63,7 @@ def square_root(gram: Array) -> Array:
     return np.asarray(eigenvectors * np.sqrt(np.maximum(eigenvalues, 0)))
 
 
-def leading_subspace(
-    matrix: Rows, transposed: Rows, rank: int, seed: int, pool: Pool
-) -> tuple[Floats, Floats]:
+def leading_subspace(matrix: Rows, transposed: Rows, rank: int, seed: int, pool: Pool) -> tuple[Floats, Floats]:
     """Roughly U·S and V·S for the largest singular values, by a few rounds of subspace iteration."""
     width = min(rank + 16, len(matrix.starts) - 1, len(transposed.starts) - 1)
     right = np.random.default_rng(seed).standard_normal((len(transposed.starts) - 1, width), np.float32)

@@ -21,6 +21,4 @@ def available() -> int:
 
 def require(size: int, what: str, way_forward: str) -> None:
     if size > _SURE_TO_FIT and size > (free := available()):
-        raise TooLargeError(
-            f"{what} needs {size / 1e9:,.1f} GB, and {free / 1e9:,.1f} GB is free. {way_forward}"
-        )
+        raise TooLargeError(f"{what} needs {size / 1e9:,.1f} GB, and {free / 1e9:,.1f} GB is free. {way_forward}")

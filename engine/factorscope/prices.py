@@ -48,16 +48,12 @@ class Market:
         future, ranks = matrix[cut:] - past_means, np.arange(1, min(past_axes.shape[1], _MOST_RANKS) + 1)
         errors = [np.sqrt(np.nanmean(residuals(future, past_axes[:, :rank]) ** 2)) for rank in ranks]
         shares = variances[: len(ranks)] / max(variances.sum(), 1e-300)
-        return cls(
-            pd.DataFrame({"rank": ranks, "variance": shares, "test_error": errors}), correlation, paths
-        )
+        return cls(pd.DataFrame({"rank": ranks, "variance": shares, "test_error": errors}), correlation, paths)
 
 
 def as_matrix(returns: Ratings) -> Array:
     """Dates by assets, with NaN for holes."""
-    memory.require(
-        40 * returns.shape[0] * returns.shape[1], "The table of returns", "Keep fewer assets or dates."
-    )
+    memory.require(40 * returns.shape[0] * returns.shape[1], "The table of returns", "Keep fewer assets or dates.")
     matrix = np.full(returns.shape, np.nan)
     matrix[returns.user_codes, returns.item_codes] = returns.values
     return matrix

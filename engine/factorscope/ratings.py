@@ -106,9 +106,7 @@ class Ratings:
         """Columns item and rating for one user: the highest rating first, then the most rated item."""
         items, values = self.by_user.row(self.users.require(user)[0])
         order = np.lexsort((-self.item_counts[items], -values))
-        return pd.DataFrame(
-            {"item": self.items.values.take(items[order]), "rating": as_written(values[order])}
-        )
+        return pd.DataFrame({"item": self.items.values.take(items[order]), "rating": as_written(values[order])})
 
     def titled(self, frame: pd.DataFrame) -> pd.DataFrame:
         """`frame`, which has an `item` column, with the title, year and genres where the data has them."""
@@ -116,6 +114,11 @@ class Ratings:
             return frame
         about = self.catalog.reindex(self.items.find(frame["item"])).filter(["title", "year", "genres"])
         return pd.concat([frame, about.set_axis(frame.index)], axis=1)
+
+    def about(self, items: Iterable[Id]) -> pd.DataFrame:
+        """Columns item and ratings (how many it has), titled."""
+        codes = self.items.require(items)
+        return self.titled(pd.DataFrame({"item": self.items.values.take(codes), "ratings": self.item_counts[codes]}))
 
     def liked_from(self, liked: float | None = None) -> float:
         """The least value that counts as liked: the one given, or the scale's own, or for counts any."""
@@ -131,9 +134,7 @@ class Ratings:
         low, high = self.scale.low - self.scale.step, self.scale.high + self.scale.step
         fits = numbers >= 0 if self.kind == "counts" else (numbers >= low) & (numbers <= high)
         if not (fits := fits & np.isfinite(numbers)).all():
-            scale = (
-                "0 or more" if self.kind == "counts" else f"from {self.scale.low:g} to {self.scale.high:g}"
-            )
+            scale = "0 or more" if self.kind == "counts" else f"from {self.scale.low:g} to {self.scale.high:g}"
             raise DataError(f"{given[np.argmin(fits)]!r} does not fit this data. Give {self.kind} {scale}.")
         return np.asarray(numbers)
 
@@ -172,9 +173,7 @@ class Ratings:
             catalog=None if self.catalog is None else self.catalog.take(items).reset_index(drop=True),
         )
 
-    def split(
-        self, test: float = 0.2, by: SplitBy | None = None, seed: int = 42
-    ) -> tuple["Ratings", "Ratings"]:
+    def split(self, test: float = 0.2, by: SplitBy | None = None, seed: int = 42) -> tuple["Ratings", "Ratings"]:
         """Training and test rows. `by` is "random" unless the table holds prices.
 
         A random split keeps every user in training. A split by time cuts at one moment: all training rows

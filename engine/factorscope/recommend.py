@@ -75,9 +75,7 @@ class Shelf:
     def _lean(self, candidates: Lists, n: int) -> Lists:
         """Trade score against fame among the best candidates. Both are standardized, so any model will do."""
         listed = candidates.items >= 0
-        score, fame = (
-            _standard(values, listed) for values in (candidates.scores, self.fame[candidates.items])
-        )
+        score, fame = (_standard(values, listed) for values in (candidates.scores, self.fame[candidates.items]))
         worth = score - _DIAL_REACH * self.niche * fame
         tier = np.where(listed, self.gates[0][candidates.items] < 0, 2)
         order = np.lexsort((-worth, tier))[:, :n]
@@ -88,15 +86,11 @@ def top_n(scorer: Scorer, users: Codes, seen: Rows, shelf: Shelf, n: int, pool: 
     if n < 1:
         raise SettingError(f"A list needs a length of 1 or more, not {n}.")
     n = min(n, scorer.width)
-    memory.require(
-        40 * len(users) * n, f"{n:,} items for each of {len(users):,} users", "Ask for fewer at once."
-    )
+    memory.require(40 * len(users) * n, f"{n:,} items for each of {len(users):,} users", "Ask for fewer at once.")
     lists = Lists(np.empty((len(users), n), np.int32), np.empty((len(users), n), np.float32))
 
     def fill(block: slice) -> None:
-        lists.items[block], lists.scores[block] = shelf.pick(
-            scorer.table(users[block]), users[block], seen, n
-        )
+        lists.items[block], lists.scores[block] = shelf.pick(scorer.table(users[block]), users[block], seen, n)
 
     pool.map(fill, chunks(len(users), scorer.block))
     return lists

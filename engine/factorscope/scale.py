@@ -36,3 +36,11 @@ class Scale:
         """Ratings moved to (0, 5]. A scale of five whole or half stars stays as it is."""
         floor = self.low - self.step
         return (values - np.float32(floor)) * np.float32(5 / (self.high - floor))
+
+    def stars_of(self, value: float) -> float:
+        return float(self.out_of_five(np.array([value], np.float32))[0])
+
+    def from_stars(self, stars: float) -> float:
+        """The rating that means the same as so many stars out of five."""
+        floor = self.low - self.step
+        return round(min(max(floor + stars / 5 * (self.high - floor), self.low), self.high), 4)

@@ -32,12 +32,7 @@ class Setting:
 
     def describe(self) -> dict[str, Any]:
         default = "auto" if self.default is None else str(self.default)
-        return {
-            "setting": self.name,
-            "default": default,
-            "allowed": self.allowed.split("from ")[-1],
-            "help": self.help,
-        }
+        return {"setting": self.name, "default": default, "allowed": self.allowed.split("from ")[-1], "help": self.help}
 
     def check(self, value: Any) -> Value | None:
         """The value as a plain Python one; None stands for the default."""
@@ -63,8 +58,11 @@ class Setting:
             value = text
         return self.check(value)
 
-    def nudge(self, value: Value, direction: int) -> Value:
-        """The next value worth trying, up (+1) or down (-1)."""
+    def nudge(self, value: Value | None, direction: int) -> Value:
+        """The next value worth trying, up (+1) or down (-1); from none, the middle of the range."""
+        if value is None:
+            low, high = self.search or (0, 0)
+            return self.choices[0] if self.choices else self.type(float(f"{(low * high) ** 0.5 or high / 2:.2g}"))
         if isinstance(value, str):
             return self.choices[(self.choices.index(value) + direction) % len(self.choices)]
         assert self.limits
@@ -87,9 +85,7 @@ def factors_setting(default: int | None = 64) -> Any:
 
 
 def epochs_setting(most: int, default: int | None = None) -> Any:
-    return setting(
-        "Passes over the training rows", default, limits=(1, 100_000), search=(max(most // 20, 2), most)
-    )
+    return setting("Passes over the training rows", default, limits=(1, 100_000), search=(max(most // 20, 2), most))
 
 
 def seed_setting(help: str = "Fixes every random choice") -> Any:

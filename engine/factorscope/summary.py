@@ -35,9 +35,7 @@ def stats(ratings: Ratings) -> dict[str, Any]:
         "sparse_bytes": 8 * len(ratings) + 8 * (users + 1),
     }
     if ratings.times is not None:
-        first, last = (
-            np.array([ratings.times.min(), ratings.times.max()], "datetime64[s]").astype(str).tolist()
-        )
+        first, last = np.array([ratings.times.min(), ratings.times.max()], "datetime64[s]").astype(str).tolist()
         found |= {"first_time": first, "last_time": last}
     return found | {"empty": 0, "repeats": 0} | ratings.notes
 
@@ -63,14 +61,10 @@ class Portrait:
         )
         top_share = counts[1][: max(len(counts[1]) // 10, 1)].sum() / len(ratings)
         genres = (
-            pd.Series(dtype="str")
-            if ratings.catalog is None
-            else ratings.catalog.get("genres", pd.Series(dtype="str"))
+            pd.Series(dtype="str") if ratings.catalog is None else ratings.catalog.get("genres", pd.Series(dtype="str"))
         )
         in_genre = genres.str.split("|").explode().value_counts().to_dict()
-        return cls(
-            stats(ratings), _histogram(ratings), users, items, float(top_share), in_genre, *_picture(ratings)
-        )
+        return cls(stats(ratings), _histogram(ratings), users, items, float(top_share), in_genre, *_picture(ratings))
 
     def density(self, height: int, width: int) -> list[list[float]]:
         """The share of cells that are filled in each patch of the matrix, with the busiest at the top left."""
@@ -80,9 +74,7 @@ class Portrait:
             spans.append((first, np.maximum(np.append(first[1:], len(edges) - 1), first + 1)))
         (top, bottom), (left, right) = spans
         rows = self._filled[bottom] - self._filled[top]
-        cells = np.outer(
-            self._edges[0][bottom] - self._edges[0][top], self._edges[1][right] - self._edges[1][left]
-        )
+        cells = np.outer(self._edges[0][bottom] - self._edges[0][top], self._edges[1][right] - self._edges[1][left])
         return list(((rows[:, right] - rows[:, left]) / cells).tolist())
 
 
@@ -94,9 +86,9 @@ def _histogram(ratings: Ratings) -> dict[str, int]:
         edges = np.unique(np.floor(np.geomspace(levels[0], levels[-1], _MOST_BARS)[:-1]))
         labels = [f"{edge:,.0f}+" for edge in edges]
     else:
-        edges = np.linspace(
-            *np.quantile(ratings.values[:: len(ratings) // 100_000 + 1], [0.002, 0.998]), _MOST_BARS
-        )[:-1]
+        edges = np.linspace(*np.quantile(ratings.values[:: len(ratings) // 100_000 + 1], [0.002, 0.998]), _MOST_BARS)[
+            :-1
+        ]
         labels = [f"{edge:+.1%}" if ratings.kind == "prices" else f"{edge:.3g}+" for edge in edges]
     at_least = [len(ratings), *(np.count_nonzero(ratings.values >= edge) for edge in edges[1:]), 0]
     return dict(zip(labels, (-np.diff(at_least)).tolist(), strict=True))
@@ -113,7 +105,5 @@ def _picture(ratings: Ratings) -> tuple[Array, tuple[Array, Array]]:
         bins[0][ratings.user_codes[rows]] * width + bins[1][ratings.item_codes[rows]]
         for rows in chunks(len(ratings), 2**20)
     )
-    filled = np.sum([np.bincount(some, minlength=height * width) for some in patches], axis=0).reshape(
-        height, width
-    )
+    filled = np.sum([np.bincount(some, minlength=height * width) for some in patches], axis=0).reshape(height, width)
     return np.pad(filled.cumsum(axis=0).cumsum(axis=1), ((1, 0), (1, 0))), (edges[0], edges[1])

@@ -1,7 +1,7 @@
 """One watched training, from a split to its metrics: the step that the CLI, the app and comparisons share."""
 
-from collections.abc import Generator
-from dataclasses import dataclass, field
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from time import perf_counter
 from typing import Any, NamedTuple
@@ -32,26 +32,21 @@ class Split:
     @classmethod
     def of(cls, ratings: Ratings, test: float = 0.2, by: SplitBy | None = None, seed: int = 42) -> "Split":
         by = by or ratings.natural_split
-        return cls(*ratings.split(test, by, seed), ratings.fingerprint, test, by, seed)
+        timeless = replace(ratings, times=None) if by == "random" else ratings  # nothing later needs them
+        return cls(*timeless.split(test, by, seed), ratings.fingerprint, test, by, seed)
 
     @classmethod
     def fold(cls, ratings: Ratings, fold: int, folds: int, seed: int = 42) -> "Split":
-        return cls(
-            *ratings.fold(fold, folds, seed), f"{ratings.fingerprint}/{fold}", 1 / folds, "random", seed
-        )
+        return cls(*ratings.fold(fold, folds, seed), f"{ratings.fingerprint}/{fold}", 1 / folds, "random", seed)
 
     @property
     def key(self) -> dict[str, Any]:
         """Equal for two splits if they hold the same rows on each side."""
         sizes = {"train": len(self.train), "users": self.train.shape[0], "items": self.train.shape[1]}
         seed = self.seed if self.by == "random" else None
-        return {
-            "fingerprint": self.fingerprint,
-            "test": float(self.share),
-            "by": self.by,
-            "seed": seed,
-        } | sizes
+        return {"fingerprint": self.fingerprint, "test": float(self.share), "by": self.by, "seed": seed} | sizes
 
+    @cached_property
     def validation(self) -> "Split":
         """The training rows split again, for every choice that the test rows must not make."""
         return Split.of(self.train, 0.1, self.by, self.seed + 1)
@@ -129,12 +124,10 @@ class Training:
                 seen, unseen = (root_mean_square(some) if len(some) else None for some in errors)
                 return Point(epoch, seen, unseen if (holdout.users >= 0).any() else None)
             ndcg = holdout.judge(scorer, model.shelf(), 10, pool, _WATCHED_USERS).ndcg
-            return Point(
-                epoch, learner.measure_loss(train, scorer, pool), float(ndcg.mean()) if len(ndcg) else None
-            )
+            return Point(epoch, learner.measure_loss(train, scorer, pool), float(ndcg.mean()) if len(ndcg) else None)
 
 
-def overfitting_from(curve: list[Point]) -> int | None:
+def overfitting_from(curve: Sequence[Point]) -> int | None:
     """The epoch after which the held-out RMSE has clearly risen while the training RMSE went on falling."""
     points = [(held_out, epoch, train) for epoch, train, held_out in curve if train and held_out]
     if not points:

@@ -62,23 +62,15 @@ class Tuning:
             if (one.search or one.search_choices) and name not in self.fixed
         }
         if not self.space:
-            raise SettingError(
-                f"{model.title} has no settings left to tune. Pick another model, or fix fewer."
-            )
+            raise SettingError(f"{model.title} has no settings left to tune. Pick another model, or fix fewer.")
         if self.trials < 1 or self.batch < 1:
             raise SettingError("A search needs at least one trial, and one trial a batch.")
         self.measure, self.k = _measure(model, self.split.train, self.measure)
 
     @property
     def best(self) -> Trial:
-        if not (
-            valued := [
-                self.done[number] for number in sorted(self.done) if self.done[number].value is not None
-            ]
-        ):
-            raise DataError(
-                f"No trial gave a {self.measure}: each diverged, or there are too few rows to judge by."
-            )
+        if not (valued := [self.done[number] for number in sorted(self.done) if self.done[number].value is not None]):
+            raise DataError(f"No trial gave a {self.measure}: each diverged, or there are too few rows to judge by.")
         return min(valued, key=self._loss)
 
     def steps(self) -> Iterator[Trial]:
@@ -88,12 +80,10 @@ class Tuning:
         yield from list(self.done.values())
         if len(self.done) == self.trials:
             return
-        with runner(self.split.validation(), self.cluster, self.threads) as run:
+        with runner(self.split.validation, self.cluster, self.threads) as run:
             for first in range(0, self.trials, self.batch):
                 if not (
-                    numbers := [
-                        n for n in range(first, min(first + self.batch, self.trials)) if n not in self.done
-                    ]
+                    numbers := [n for n in range(first, min(first + self.batch, self.trials)) if n not in self.done]
                 ):
                     continue
                 proposed = self._propose(first)
@@ -131,14 +121,9 @@ class Tuning:
         for trial in (self.done[number] for number in range(first) if self.done[number].value is not None):
             with suppress(ValueError):  # a default may lie outside the range that is searched
                 params = {name: trial.settings[name] for name in space}
-                study.add_trial(
-                    optuna.trial.create_trial(params=params, distributions=space, value=self._loss(trial))
-                )
+                study.add_trial(optuna.trial.create_trial(params=params, distributions=space, value=self._loss(trial)))
         drawn = [study.ask(space).params for _ in range(self.batch)]
-        tidy = [
-            {name: float(f"{v:.3g}") if isinstance(v, float) else v for name, v in one.items()}
-            for one in drawn
-        ]
+        tidy = [{name: float(f"{v:.3g}") if isinstance(v, float) else v for name, v in one.items()} for one in drawn]
         return [{}, *tidy[1:]] if first == 0 else tidy
 
     @property
@@ -177,11 +162,7 @@ class Tuned(NamedTuple):
 
 
 def tune(
-    data: Ratings | Split,
-    model: str,
-    trials: int = 20,
-    progress: Callable[[Trial], None] | None = None,
-    **options: Any,
+    data: Ratings | Split, model: str, trials: int = 20, progress: Callable[[Trial], None] | None = None, **options: Any
 ) -> Tuned:
     """Search, then fit and score the best. `options` are the other fields of `Tuning`."""
     tuning = Tuning(model, data if isinstance(data, Split) else Split.of(data), trials, **options)
@@ -199,13 +180,13 @@ def sweep(
     values: Sequence[Value] | None = None,
     fixed: Mapping[str, Any] | None = None,
     threads: int | None = None,
-    progress: Callable[[str, float], None] | None = None,
+    progress: Callable[[str, float], object] | None = None,
 ) -> pd.DataFrame:
     """Columns `setting`, train and validation: RMSEs for a model of stars, else the loss and NDCG@10.
 
     The other settings are chosen once, and held.
     """
-    split = (data if isinstance(data, Split) else Split.of(data)).validation()
+    split = (data if isinstance(data, Split) else Split.of(data)).validation
     base = create(model, {**(fixed or {}), setting: None})
     declared, rows = base.declared()[setting], []
     tried = [create(model, {setting: value}).given[setting] for value in values or _spread(declared)]
@@ -238,9 +219,7 @@ def _measure(model: Model, train: Ratings, asked: str) -> tuple[str, int]:
     name = asked.strip().lower() or ("rmse" if model.gives == "stars" else "ndcg")
     if name in ("rmse", "mae") and stars:
         return name, 10
-    if (
-        listed := re.fullmatch(rf"({'|'.join(LIST_MEASURES)})(?:@([1-9]\d*))?", name)
-    ) and train.kind != "prices":
+    if (listed := re.fullmatch(rf"({'|'.join(LIST_MEASURES)})(?:@([1-9]\d*))?", name)) and train.kind != "prices":
         return f"{listed[1]}@{listed[2] or 10}", int(listed[2] or 10)
     known = ["rmse", "mae"] * stars + [f"{one}@10" for one in LIST_MEASURES if train.kind != "prices"]
     raise SettingError(f"{model.title} cannot be tuned for {asked!r} here. Pick one of: {', '.join(known)}.")

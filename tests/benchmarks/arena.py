@@ -55,9 +55,7 @@ class Arena:
         """`lists` has ten items for each user of `liked`, in order."""
         gains = 1 / np.log2(np.arange(10) + 2)
         pairs = zip(lists, self.liked.values(), strict=True)
-        return float(
-            np.mean([gains[np.isin(top, liked)].sum() / gains[: len(liked)].sum() for top, liked in pairs])
-        )
+        return float(np.mean([gains[np.isin(top, liked)].sum() / gains[: len(liked)].sum() for top, liked in pairs]))
 
     def ndcg_of_scores(self, score):
         users, lists = np.array(list(self.liked)), []

@@ -32,12 +32,8 @@ def cmfrec_als(arena, factors, epochs, reg):
     options = {"use_float": True, "use_cg": True, "finalize_chol": False, "precompute_for_predictions": False}
 
     def fit():
-        model = CMF(k=factors, lambda_=reg, scale_lam=True, niter=epochs, nthreads=THREADS, **options).fit(
-            matrix
-        )
-        return lambda: arena.rmse_of_factors(
-            model.glob_mean_, model.user_bias_, model.item_bias_, model.A_, model.B_
-        )
+        model = CMF(k=factors, lambda_=reg, scale_lam=True, niter=epochs, nthreads=THREADS, **options).fit(matrix)
+        return lambda: arena.rmse_of_factors(model.glob_mean_, model.user_bias_, model.item_bias_, model.A_, model.B_)
 
     return fit
 
@@ -96,9 +92,7 @@ def implicit_top_ten(arena, P, Q):
 def implicit_bpr(arena, factors, epochs, lr, reg):
     from implicit.cpu.bpr import BayesianPersonalizedRanking
 
-    model = BayesianPersonalizedRanking(
-        factors, lr, reg, iterations=epochs, num_threads=THREADS, random_state=0
-    )
+    model = BayesianPersonalizedRanking(factors, lr, reg, iterations=epochs, num_threads=THREADS, random_state=0)
     matrix = arena.matrix
 
     def fit():

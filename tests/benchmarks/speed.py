@@ -44,14 +44,7 @@ def tell(report, work, peer, seconds, scores, reach, stars):
     as_good = mine <= theirs * (1 + LEVEL) if stars else mine >= theirs * (1 - LEVEL)
     times, accuracy = (f"{s:.3f} s" for s in seconds), f"{'RMSE' if stars else 'NDCG'} {mine:.4f}"
     report.row(
-        work,
-        peer,
-        *times,
-        f"{ratio:.1f}×",
-        f"{reach}×",
-        accuracy,
-        f"{theirs:.4f}",
-        met=ratio >= reach and as_good,
+        work, peer, *times, f"{ratio:.1f}×", f"{reach}×", accuracy, f"{theirs:.4f}", met=ratio >= reach and as_good
     )
 
 
@@ -59,10 +52,7 @@ def fits(report, arena, work, factors, rounds, reach=None):
     for model, settings, rivals in work:
         settings = settings | {"factors": factors}
         fs.create(model, settings | {"epochs": 6}).fit(arena.train.take(slice(0, 20_000)))  # compile
-        runners = [
-            partial(ours, arena, model, settings),
-            *(partial(peer, arena, **settings) for _, peer, _ in rivals),
-        ]
+        runners = [partial(ours, arena, model, settings), *(partial(peer, arena, **settings) for _, peer, _ in rivals)]
         (mine, *theirs), (my_score, *their_scores) = race(*runners, rounds=rounds)
         accuracy, stars = my_score(), fs.MODELS[model].gives == "stars"
         for (peer, _, target), seconds, score in zip(rivals, theirs, their_scores, strict=True):
@@ -87,15 +77,7 @@ def top_ten(report, arena, rounds, reach=3):
 
     peer = partial(peers.implicit_top_ten, arena, *model.fitted.scorer.vectors)
     seconds, scores = race(lambda: recommend, peer, rounds=rounds)
-    tell(
-        report,
-        "top ten for every user",
-        "implicit",
-        seconds,
-        [score() for score in scores],
-        reach,
-        stars=False,
-    )
+    tell(report, "top ten for every user", "implicit", seconds, [score() for score in scores], reach, stars=False)
 
 
 def at_size(report, rows, rounds):

@@ -23,6 +23,4 @@ def generate(rows, users, items, seed=0, user_tail=1.0, text_items=False):
     stars = 3.5 + rng.normal(0, 0.4, users)[who] + rng.normal(0, 0.4, items)[what] + 0.17 * taste
     stars = np.clip(np.round(2 * (stars + rng.normal(0, 0.7, rows))) / 2, 0.5, 5)
     names = pd.array([f"B{n * 7919 % 10**7:07d}X" for n in range(items)])[what] if text_items else what + 1
-    return pd.DataFrame(
-        {"user": who + 1, "item": names, "rating": stars, "time": rng.integers(9e8, 17e8, rows)}
-    )
+    return pd.DataFrame({"user": who + 1, "item": names, "rating": stars, "time": rng.integers(9e8, 17e8, rows)})

@@ -8,10 +8,24 @@ from typing import Any
 
 # Control characters, line separators, and the marks that reverse the direction of text.
 _ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_STAND_INS = {
+    "-": "─╌", "=": "━▄▅", "|": "│┃▏▎▍▌", "+": "╭╮╰╯┌┐└┘├┤┬┴┼▒", "#": "█▇▆▋▊▉▓■", "_": "▃▂▁", ":": "░", ".": "·",
+    "*": "•★", "o": "●", "^": "▲↑", "%": "◆", "v": "▼↓✓", "@": "◉", ">": "›→", "<": "←", "~": "…", "x": "×",
+}  # fmt: skip
+_SYMBOLS = {ord(symbol): plain for plain, symbols in _STAND_INS.items() for symbol in symbols}
+
+ascii_only = False  # set once, when the app starts
 
 
 def safe(value: object) -> str:
-    return _ACTIVE.sub(" ", str(value))
+    text = _ACTIVE.sub(" ", str(value))
+    return to_ascii(text) if ascii_only else text
+
+
+def to_ascii(text: str) -> str:
+    from anyascii import anyascii
+
+    return text if text.isascii() else anyascii(text.translate(_SYMBOLS))
 
 
 def safe_lines(value: object) -> str:
@@ -20,9 +34,7 @@ def safe_lines(value: object) -> str:
 
 def missing(value: Any) -> bool:
     """None, NaN or pandas's NA, without importing pandas."""
-    return (
-        value is None or type(value).__name__ == "NAType" or (isinstance(value, float) and math.isnan(value))
-    )
+    return value is None or type(value).__name__ == "NAType" or (isinstance(value, float) and math.isnan(value))
 
 
 def number(value: float) -> str:
@@ -34,13 +46,7 @@ def number(value: float) -> str:
 def cell(value: Any) -> str:
     if missing(value):
         return ""
-    return (
-        number(value)
-        if isinstance(value, float)
-        else settings(value)
-        if isinstance(value, dict)
-        else safe(value)
-    )
+    return number(value) if isinstance(value, float) else settings(value) if isinstance(value, dict) else safe(value)
 
 
 def settings(values: Mapping[str, Any]) -> str:
@@ -61,6 +67,18 @@ def size(count: float) -> str:
 
 def seconds(time: float) -> str:
     return f"{time * 1000:.0f} ms" if time < 0.9995 else f"{time:.1f} s"
+
+
+def records(frame: Any) -> list[dict[str, Any]]:
+    """A DataFrame's rows, in which a missing value is absent."""
+    return [{name: one for name, one in row.items() if not missing(one)} for row in frame.to_dict("records")]
+
+
+def parse_years(text: str) -> tuple[int | None, int | None] | None:
+    if not (found := re.fullmatch(r"(\d{4})?\s*(?:(-)\s*(\d{4})?)?", text.strip())):
+        raise ValueError("Write years as 1999, 1990-1999, 2010- or -1980.")
+    first, last = (int(year) if year else None for year in (found[1], found[3] if found[2] else found[1]))
+    return (first, last) if first or last else None
 
 
 def title(row: Mapping[str, Any], year: bool = True) -> str:

@@ -25,18 +25,12 @@ def worth_rating(model: Model, rated: Iterable[Id] = (), n: int = 10) -> pd.Data
     if scorer.vectors is not None and len(famous):
         vectors, told = (scorer.vectors[1][codes].astype(np.float64) for codes in (famous, known))
         ridge = 0.1 * np.square(vectors).sum(axis=1).mean() + 1e-12
-        doubt, fame = (
-            np.linalg.inv(told.T @ told + ridge * np.eye(told.shape[1])),
-            train.item_counts[famous] * 1.0,
-        )
+        doubt, fame = (np.linalg.inv(told.T @ told + ridge * np.eye(told.shape[1])), train.item_counts[famous] * 1.0)
         for place in range(len(picked)):
             best = int(np.argmax(fame * (np.einsum("ik,ik->i", vectors @ doubt, vectors) + 1e-12)))
             picked[place], fame[best], pull = famous[best], -1, doubt @ vectors[best]
             doubt -= np.outer(pull, pull) / (1 + pull @ vectors[best])
-    codes = np.array(picked, int)
-    return train.titled(
-        pd.DataFrame({"item": train.items.values.take(codes), "ratings": train.item_counts[codes]})
-    )
+    return train.about(train.items.values[np.array(picked, int)])
 
 
 def dial(
@@ -52,11 +46,5 @@ def dial(
     with Pool() as pool:
         for niche in settings if len(holdout.judges()) else ():
             judged = holdout.judge(scorer, model.shelf(niche=niche), k, pool, 2_000)
-            rows.append(
-                (
-                    niche,
-                    judged.ndcg.mean(),
-                    len(np.unique(judged.items[judged.items >= 0])) / len(train.items),
-                )
-            )
+            rows.append((niche, judged.ndcg.mean(), len(np.unique(judged.items[judged.items >= 0])) / len(train.items)))
     return pd.DataFrame(rows, columns=["niche", "ndcg", "coverage"])

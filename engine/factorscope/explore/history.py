@@ -47,10 +47,9 @@ def read_history(source: Any, ratings: Ratings, titles: Titles | None = None) ->
     rows = _rows(table)
     if export:
         if len(wrong := rows.index[~rows["rating"].between(0.5, export[1])]):
-            raise table.fault(
-                wrong[0], f"{export[0]}'s ratings go up to {export[1]}. Mend or remove the row."
-            )
-        rows["rating"] = _rescaled(rows["rating"] * 5 / export[1], ratings)
+            raise table.fault(wrong[0], f"{export[0]}'s ratings go up to {export[1]}. Mend or remove the row.")
+        stars = rows["rating"] * 5 / export[1]
+        rows["rating"] = ratings.scale.mean if ratings.kind == "counts" else stars.map(ratings.scale.from_stars)
     ratings.checked(rows["rating"])
     matcher = _Matcher(ratings, titles or Titles(ratings), trust_ids=not export)
     found, unmatched = {}, []
@@ -84,14 +83,6 @@ def _rows(table: Table) -> pd.DataFrame:
         )
         rows[role] = distinct.to_numpy()[codes]
     return rows.assign(imdb=imdb_numbers(rows["imdb"].astype("str")).fillna(0)).dropna(subset="rating")
-
-
-def _rescaled(stars: pd.Series, ratings: Ratings) -> pd.Series:
-    if ratings.kind == "counts":
-        return pd.Series(ratings.scale.mean, stars.index)
-    scale = ratings.scale
-    floor = scale.low - scale.step
-    return (floor + stars / 5 * (scale.high - floor)).clip(scale.low, scale.high).round(4)
 
 
 class _Matcher:

@@ -28,14 +28,11 @@ def anomalies(ratings: Ratings, rank: int = 3, n: int = 10, threads: int | None 
         else:
             plain = replace(ratings, values=values, kind="ratings") if ratings.kind == "counts" else ratings
             scorer = ALS(factors=rank, epochs=10, reg=0.1).fit(plain, threads).fitted.scorer
-            left = values - scorer.pairs(ratings.user_codes, ratings.item_codes, pool).clip(
-                values.min(), values.max()
-            )
+            left = values - scorer.pairs(ratings.user_codes, ratings.item_codes, pool).clip(values.min(), values.max())
     worst = np.argpartition(-np.abs(left), min(n, len(left)) - 1)[:n]
     worst = worst[np.argsort(-np.abs(left[worst]), kind="stable")]
     expected = (values[worst] - left[worst]).astype(np.float64)
     found = ratings.take(worst).to_frame().drop(columns="time", errors="ignore")
     return found.assign(
-        expected=np.expm1(expected) if ratings.kind == "counts" else expected,
-        residual=left[worst].astype(np.float64),
+        expected=np.expm1(expected) if ratings.kind == "counts" else expected, residual=left[worst].astype(np.float64)
     )

@@ -1,5 +1,6 @@
 """The map: item vectors projected on their principal components."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -28,13 +29,17 @@ class Projection:
     points: Floats  # a column for each component
     explained: Array  # each component's share of the variance
 
-    @property
+    @cached_property
     def items(self) -> pd.Index:
         return self.train.items.values.take(self.codes)
 
     def place(self, items: Id | list[Id] | pd.Series) -> Array:
         """The row of each item here, or -1."""
-        return np.asarray(pd.Index(self.codes).get_indexer(self.train.items.find(items)))
+        return np.asarray(self._places.get_indexer(self.train.items.find(items)))
+
+    def titled(self, places: Sequence[int] | Array) -> pd.DataFrame:
+        """The items in some rows, with their titles and numbers of ratings."""
+        return self.train.about(self.items[np.asarray(places, int)])
 
     def to_frame(self, components: tuple[int, int] = (1, 2)) -> pd.DataFrame:
         """Columns item, x, y, ratings and group, with titles where the data has them."""
@@ -45,8 +50,8 @@ class Projection:
         columns = {"item": self.items, "x": x, "y": y, "ratings": self.train.item_counts[self.codes]}
         return self.train.titled(pd.DataFrame(columns | {"group": np.array(names, object)[groups]}))
 
-    def groups(self, by: Literal["genre", "popularity", "year"] = "genre") -> tuple[Array, list[str]]:
-        """A group number for each item, and the groups' names. Without genres, items are grouped in clusters."""
+    def groups(self, by: str = "genre") -> tuple[Array, list[str]]:
+        """Each item's group by genre, popularity or year, and the groups' names. Clusters stand in for genres."""
         if by == "genre":
             return self._by_genre
         values = (
@@ -63,11 +68,7 @@ class Projection:
     def ends(self, component: int, n: int = 10) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The items at the low end and at the high end of an axis."""
         order = np.argsort(self.points[:, component - 1], kind="stable")
-        low, high = (
-            self.train.titled(pd.DataFrame({"item": self.items[rows]}))
-            for rows in (order[:n], order[::-1][:n])
-        )
-        return low, high
+        return self.titled(order[:n]), self.titled(order[::-1][:n])
 
     @cached_property
     def agreement(self) -> tuple[float, float] | None:
@@ -82,9 +83,11 @@ class Projection:
         likeness = unit @ unit.T
         np.fill_diagonal(likeness, -np.inf)
         nearest, sizes = np.argpartition(-likeness, 5)[:, :5], np.bincount(genres)
-        return float((genres[nearest] == genres[:, None]).mean()), float(
-            (sizes[genres] - 1).mean() / (len(genres) - 1)
-        )
+        return float((genres[nearest] == genres[:, None]).mean()), float((sizes[genres] - 1).mean() / (len(genres) - 1))
+
+    @cached_property
+    def _places(self) -> pd.Index:
+        return pd.Index(self.codes)
 
     def _column(self, name: str) -> pd.Series:
         if self.train.catalog is None or name not in self.train.catalog:
@@ -154,9 +157,7 @@ def factors(model: Model, of: Literal["users", "items"] = "items") -> pd.DataFra
 
 def vectors_of(model: Model) -> tuple[Floats, Floats]:
     if (vectors := model.fitted.scorer.vectors) is None:
-        raise SettingError(
-            f"{model.title} learns no vectors, so it has no map. Use a factor model, such as ials."
-        )
+        raise SettingError(f"{model.title} learns no vectors, so it has no map. Use a factor model, such as ials.")
     return vectors
 
 

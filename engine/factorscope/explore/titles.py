@@ -13,9 +13,7 @@ from factorscope.ids import Id
 from factorscope.ratings import Ratings
 from factorscope.read.catalog import YEAR
 
-_ARTICLE = re.compile(
-    r"^(.*), (the|an?|l[aeo]s?|l'|el|il|i|der|die|das|de|den|det|het|une?|una|o|os|ein)(:.*)?$", re.I
-)
+_ARTICLE = re.compile(r"^(.*), (the|an?|l[aeo]s?|l'|el|il|i|der|die|das|de|den|det|het|une?|una|o|os|ein)(:.*)?$", re.I)
 _BRACKETS = re.compile(r"\s\((?:a\.k\.a\. )?([^()]*)\)")
 _JUNK = re.compile(r"[^a-z0-9]+")
 
@@ -44,12 +42,9 @@ class Titles:
         self._ids = ratings.items.values.take(self._codes)
         self._years = about["year"].to_numpy(float, na_value=np.nan)
         self._spellings = [
-            spellings(title)
-            for title in about["title"].astype("str").fillna(pd.Series(self._ids.astype("str")))
+            spellings(title) for title in about["title"].astype("str").fillna(pd.Series(self._ids.astype("str")))
         ]
-        self._texts = pd.Series(
-            [f" {' / '.join(names[:1] + names[2:])} " for names in self._spellings], dtype="str"
-        )
+        self._texts = pd.Series([f" {' / '.join(names[:1] + names[2:])} " for names in self._spellings], dtype="str")
 
     def search(self, query: str, n: int = 10) -> pd.DataFrame:
         """Items for what someone has typed so far, forgiving of case, accents, word order and typos."""
@@ -59,17 +54,12 @@ class Titles:
             rows = self._containing(plain(query := query.strip()[: year.start()]))
             rows = rows[np.argsort(self._years[rows] != int(year[1]), kind="stable")]
         if len(rows) < n and len(typed := plain(query)) > 3:
-            close = process.cdist(
-                [typed], self._padded, scorer=fuzz.partial_ratio, score_cutoff=72, dtype=np.uint8
-            )[0]
+            close = process.cdist([typed], self._padded, scorer=fuzz.partial_ratio, score_cutoff=72, dtype=np.uint8)[0]
             near = np.flatnonzero(close)
             rows = np.append(rows, near[np.argsort(np.log1p(near) - close[near], kind="stable")][:n])
         by_id = self.ratings.items.find([query.strip()])
-        rows = pd.unique(
-            np.concatenate([rows[:1], self.ratings.item_ranks[by_id[by_id >= 0]], rows[: 2 * n]])
-        )[:n]
-        found = {"item": self._ids[rows], "ratings": self.ratings.item_counts[self._codes[rows]]}
-        return self.ratings.titled(pd.DataFrame(found))
+        rows = pd.unique(np.concatenate([rows[:1], self.ratings.item_ranks[by_id[by_id >= 0]], rows[: 2 * n]]))[:n]
+        return self.ratings.about(self._ids[rows])
 
     def one(self, title: str) -> Id:
         """The one item with a title, which may end in a year; or an error that names the nearest."""
@@ -97,11 +87,7 @@ class Titles:
         for word in typed.split():
             texts = texts[texts.str.contains(f" {word}", regex=False)]
         whole = texts.str.fullmatch(rf"(.* /)? (the |a )?{re.escape(typed)} (/.*)?").to_numpy(bool)
-        worth = (
-            3.0 * whole
-            + texts.str.contains(f" {typed}", regex=False).to_numpy(bool)
-            - np.log1p(texts.index / 20)
-        )
+        worth = 3.0 * whole + texts.str.contains(f" {typed}", regex=False).to_numpy(bool) - np.log1p(texts.index / 20)
         return np.asarray(texts.index[np.argsort(-worth, kind="stable")])
 
     @cached_property

@@ -7,9 +7,7 @@ from factorscope.kernels.jit import kernel
 
 
 @kernel
-def _solve_side(
-    rows: Codes, columns: Codes, targets: Floats, divisors: Array, bias: Floats, other: Floats
-) -> None:
+def _solve_side(rows: Codes, columns: Codes, targets: Floats, divisors: Array, bias: Floats, other: Floats) -> None:
     sums = np.zeros(len(bias))
     for n in range(len(rows)):
         sums[np.uint32(rows[n])] += targets[n] - other[np.uint32(columns[n])]

@@ -30,9 +30,7 @@ def _add_gram(A: Floats, Y: Floats, columns: Codes, weights: Floats) -> None:
 
 
 @kernel
-def solve_implicit_rows(
-    starts: Array, columns: Codes, weights: Floats, X: Floats, Y: Floats, ridge: Floats
-) -> None:
+def solve_implicit_rows(starts: Array, columns: Codes, weights: Floats, X: Floats, Y: Floats, ridge: Floats) -> None:
     """x = (diag(ridge) + Σ w·y·yᵀ)⁻¹ Σ (1 + w)·y for each row, by Cholesky's method."""
     k = X.shape[1]
     A, x = np.empty((k, k), np.float32), np.empty(k, np.float32)

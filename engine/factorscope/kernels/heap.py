@@ -18,9 +18,7 @@ def _sink(scores: Floats, items: Codes, size: int, score: float, item: int, ties
     at = 0
     while 2 * at + 1 < size:
         child = 2 * at + 1
-        if child + 1 < size and _beats(
-            scores[child], items[child], scores[child + 1], items[child + 1], ties
-        ):
+        if child + 1 < size and _beats(scores[child], items[child], scores[child + 1], items[child + 1], ties):
             child += 1
         if not _beats(score, item, scores[child], items[child], ties):
             break

@@ -1,12 +1,13 @@
 """The one way that kernels are compiled and cached."""
 
 import zlib
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from numba import njit
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -30,3 +31,19 @@ def kernel(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """A helper that is compiled into each kernel that calls it."""
     return cast(Function, njit(fastmath=set(FAST), error_model="numpy", forceinline=True)(function))
+
+
+@contextmanager
+def compiling(tell: Callable[[], object]) -> Iterator[None]:
+    """Call `tell` whenever a kernel has to be compiled, and is not just read from the cache."""
+
+    class Listener(event.Listener):  # type: ignore[misc]
+        def on_start(self, _: Any) -> None:
+            with suppress(Exception):  # an error here would leave numba's compiler half way
+                tell()
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield

@@ -9,9 +9,7 @@ REACH = 6.0  # `curve` spans this many standard deviations on either side
 
 
 @kernel
-def weigh(
-    watch: Floats, margins: Floats, user_variance: Floats, noise: Floats, doubt: Floats, curve: Floats
-) -> None:
+def weigh(watch: Floats, margins: Floats, user_variance: Floats, noise: Floats, doubt: Floats, curve: Floats) -> None:
     """watch ×= curve(margin / deviation), where it is positive. `margins` is overwritten."""
     middle = np.float32((len(curve) - 1) / 2)
     stretch, last = middle / np.float32(REACH), np.float32(len(curve) - 1.001)

@@ -23,10 +23,7 @@ def join(matrix: Rows, rows: Codes, columns: Codes, values: Floats) -> Rows:
     """`matrix` with more cells; those with a row or column of -1 are left out."""
     known = (rows >= 0) & (columns >= 0)
     counts = matrix.counts + np.bincount(rows[known], minlength=len(matrix.starts) - 1)
-    old, new = (
-        (row_numbers(matrix), matrix.columns, matrix.values),
-        (rows[known], columns[known], values[known]),
-    )
+    old, new = ((row_numbers(matrix), matrix.columns, matrix.values), (rows[known], columns[known], values[known]))
     rows, columns, values = map(np.concatenate, zip(old, new, strict=True))
     return group(rows, columns, values, counts)
 
@@ -40,9 +37,7 @@ def starts_of(counts: Array) -> Array:
 
 
 @kernel
-def _scatter(
-    rows: Codes, columns: Codes, values: Floats, free: Array, to_columns: Codes, to_values: Floats
-) -> None:
+def _scatter(rows: Codes, columns: Codes, values: Floats, free: Array, to_columns: Codes, to_values: Floats) -> None:
     for n in range(len(rows)):
         row = np.uint32(rows[n])  # unsigned: no check for a negative index
         at = np.uint64(free[row])
@@ -51,9 +46,7 @@ def _scatter(
 
 
 @kernel
-def rows_times_dense(
-    rows: Codes, starts: Array, columns: Codes, values: Floats, dense: Floats, out: Floats
-) -> None:
+def rows_times_dense(rows: Codes, starts: Array, columns: Codes, values: Floats, dense: Floats, out: Floats) -> None:
     """out += some rows of a sparse matrix, times a dense one."""
     for place in range(len(rows)):
         for n in range(starts[rows[place]], starts[rows[place] + 1]):

@@ -30,12 +30,8 @@ class ALS(FactorModel, StarsModel):
     exact = True
 
     epochs: int | None = epochs_setting(most=30)
-    reg: float | None = setting(
-        "Pull of vectors towards zero, a rating", limits=(0.0, 100.0), search=(0.01, 1.0)
-    )
-    bias_reg: float | None = setting(
-        "Pull of biases towards zero, in ratings", limits=(0.0, 1e6), search=(0.5, 30.0)
-    )
+    reg: float | None = setting("Pull of vectors towards zero, a rating", limits=(0.0, 100.0), search=(0.01, 1.0))
+    bias_reg: float | None = setting("Pull of biases towards zero, in ratings", limits=(0.0, 1e6), search=(0.5, 30.0))
 
     def derived(self, train: Ratings) -> dict[str, Value]:
         return {"bias_reg": bias_shrinkage(train)} if self.bias_reg is None else {}

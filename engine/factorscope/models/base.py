@@ -86,9 +86,7 @@ class Model(Learner):
         self._fit = None
         self.check(train)
         with Pool(threads) as pool:
-            chosen = yield from defaults.relay(
-                self._choose(train, pool), lambda share: Progress("choosing", share)
-            )
+            chosen = yield from defaults.relay(self._choose(train, pool), lambda share: Progress("choosing", share))
             learner = replace(self, **chosen)
             try:
                 for done, total, scorer in learner.learn(train, pool):
@@ -140,9 +138,7 @@ class Model(Learner):
         train, _, scorer = self.fitted
         rows, columns = train.users.find(users), train.items.find(items)
         if len(rows) != len(columns) and 1 not in (len(rows), len(columns)):
-            raise DataError(
-                f"predict got {len(rows):,} users and {len(columns):,} items. Give one for each pair."
-            )
+            raise DataError(f"predict got {len(rows):,} users and {len(columns):,} items. Give one for each pair.")
         rows, columns = (np.array(codes) for codes in np.broadcast_arrays(rows, columns))
         if cold := int(((rows < 0) | (columns < 0)).sum()):
             fallback = "the mean and the biases that are known" if self.has_stars else "a neutral score"
@@ -228,9 +224,7 @@ class Model(Learner):
         """`explain` for someone who is not in the data."""
         train, learner, scorer = self.fitted
         if not len((history := self._history(ratings))[0]):
-            raise DataError(
-                "With no ratings there is nothing to explain: the list is of the most rated items."
-            )
+            raise DataError("With no ratings there is nothing to explain: the list is of the most rated items.")
         with Pool(1):
             return self._explain(learner.fold_in(train, scorer, *history), _ONLY_USER, *history, item)
 

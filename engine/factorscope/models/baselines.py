@@ -27,9 +27,7 @@ class Baseline(Model):
     def fold_in(self, train: Ratings, scorer: Scorer, items: Codes, values: Floats) -> Scorer:
         return scorer
 
-    def split_score(
-        self, train: Ratings, scorer: Scorer, user: int, items: Codes, values: Floats, item: int
-    ) -> Parts:
+    def split_score(self, train: Ratings, scorer: Scorer, user: int, items: Codes, values: Floats, item: int) -> Parts:
         if not isinstance(scorer, Factors):
             return Parts(np.zeros(len(items)), exact=False)
         return Parts(np.zeros(len(items)), True, *scorer.fixed_parts(user, item))
@@ -51,9 +49,7 @@ class Bias(Baseline, StarsModel):
 
     id, title, summary = "bias", "Bias", "How kind the user is, and how good the item"
 
-    reg: float | None = setting(
-        "Pull of biases towards zero, in ratings", limits=(0.0, 1e6), search=(0.5, 30.0)
-    )
+    reg: float | None = setting("Pull of biases towards zero, in ratings", limits=(0.0, 1e6), search=(0.5, 30.0))
 
     @classmethod
     def suits(cls, ratings: Ratings) -> bool:

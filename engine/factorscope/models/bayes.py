@@ -71,7 +71,8 @@ class BayesianMF(FactorModel, StarsModel):
 
     def fold_in(self, train: Ratings, scorer: Scorer, items: Codes, values: Floats) -> Scorer:
         """The newcomer is as unsure as the users with about as many ratings."""
-        assert isinstance(folded := super().fold_in(train, scorer, items, values), Posterior)
+        folded = super().fold_in(train, scorer, items, values)
+        assert isinstance(folded, Posterior)
         peers = np.argsort(np.abs(np.log(train.user_counts / len(items))), kind="stable")[:30]
         return replace(folded, user_variance=folded.user_variance[peers].mean(axis=0, keepdims=True))
 
@@ -105,15 +106,7 @@ class _Average:
         P, Q = _truncate(P, Q, users.counts, items.counts, max(2 * self.rank, 48), pool)
         scale = self.train.scale
         self.mean = Posterior(
-            P,
-            Q,
-            rest[0],
-            rest[1],
-            P.shape[1],
-            scale.mean,
-            scale.spread,
-            user_variance=rest[2],
-            item_variance=rest[3],
+            P, Q, rest[0], rest[1], P.shape[1], scale.mean, scale.spread, user_variance=rest[2], item_variance=rest[3]
         )
         for sums in self.batch:
             sums[:] = 0
@@ -121,9 +114,7 @@ class _Average:
         return self.mean
 
 
-def _truncate(
-    P: Floats, Q: Floats, user_counts: Array, item_counts: Array, rank: int, pool: Pool
-) -> list[Floats]:
+def _truncate(P: Floats, Q: Floats, user_counts: Array, item_counts: Array, rank: int, pool: Pool) -> list[Floats]:
     """The closest product of at most `rank` columns, where a row counts by its number of ratings."""
 
     def root(side: tuple[Floats, Array]) -> Array:

@@ -25,10 +25,7 @@ from factorscope.settings import factors_setting, seed_setting, setting
 
 _CLEAR_GAIN = 1.02  # a smaller gain on validation rows is as likely to be noise
 _LARGEST_INVERSE = 15_000  # EASE's time grows with the cube of this
-_GRID = {
-    "mix": (0.45, 0.15, 0.75),
-    "liking": (0.6, 0.0, 0.25, 1.2),
-}  # the first is the start
+_GRID = {"mix": (0.45, 0.15, 0.75), "liking": (0.6, 0.0, 0.25, 1.2)}  # the first is the start
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -41,16 +38,9 @@ class Blend(StrengthModel):
     EASE, `mix` is 1. Counts have no stars, so their score is the first factor alone.
     """
 
-    id, title, summary, gives = (
-        "blend",
-        "Blend",
-        "The best lists: will watch, times will like",
-        "score and stars",
-    )
+    id, title, summary, gives = ("blend", "Blend", "The best lists: will watch, times will like", "score and stars")
 
-    mix: float | None = setting(
-        "Implicit ALS's share; EASE has the rest", limits=(0.0, 1.0), search=(0.0, 1.0)
-    )
+    mix: float | None = setting("Implicit ALS's share; EASE has the rest", limits=(0.0, 1.0), search=(0.0, 1.0))
     liking: float | None = setting("Power of the chance of liking", limits=(0.0, 10.0), search=(0.0, 2.0))
     factors: int = factors_setting(128)
     alpha: float | None = setting("Implicit ALS's alpha", limits=(0.0, 1e4), search=(0.05, 20.0))
@@ -76,9 +66,7 @@ class Blend(StrengthModel):
     def _choose(self, train: Ratings, pool: Pool) -> Generator[float, None, defaults.Settings]:
         """Each part chooses for itself; then they are fitted once more, to see how best to join them."""
         parts = self._parts(train)
-        chosen = yield from defaults.relay(
-            defaults.choose(parts["ials"], train, pool), lambda share: 0.3 * share
-        )
+        chosen = yield from defaults.relay(defaults.choose(parts["ials"], train, pool), lambda share: 0.3 * share)
         if "ease" in parts:
             found = yield from defaults.relay(
                 defaults.choose(parts["ease"], train, pool), lambda share: 0.3 + 0.4 * share
@@ -94,7 +82,8 @@ class Blend(StrengthModel):
         if holdout and len(holdout.judges()):
             for step in replace(self, **chosen).learn(holdout.train, pool):
                 yield 0.7 + 0.25 * step.done / step.total
-            assert isinstance(best := step.scorer, Blended)
+            best = step.scorer
+            assert isinstance(best, Blended)
             for name in unset:
                 best = _best_of([replace(best, **{name: value}) for value in _GRID[name]], holdout, pool)  # type: ignore[arg-type]
                 chosen[name] = getattr(best, name)
@@ -115,21 +104,16 @@ class Blend(StrengthModel):
     def fold_in(self, train: Ratings, scorer: Scorer, items: Codes, values: Floats) -> Scorer:
         parts = self._parts(train).items()
         return replace(
-            scorer,
-            **{name: part.fold_in(train, getattr(scorer, name), items, values) for name, part in parts},
+            scorer, **{name: part.fold_in(train, getattr(scorer, name), items, values) for name, part in parts}
         )
 
-    def split_score(
-        self, train: Ratings, scorer: Scorer, user: int, items: Codes, values: Floats, item: int
-    ) -> Parts:
+    def split_score(self, train: Ratings, scorer: Scorer, user: int, items: Codes, values: Floats, item: int) -> Parts:
         """The watch score's exact parts, each scaled by the chance of liking, which is not split."""
         assert isinstance(scorer, Blended)
         effects = np.zeros(len(items))
         for name, part in self._parts(train).items():
             if share := {"ials": scorer.mix, "ease": 1 - scorer.mix}.get(name):
-                effects += (
-                    share * part.split_score(train, getattr(scorer, name), user, items, values, item).effects
-                )
+                effects += share * part.split_score(train, getattr(scorer, name), user, items, values, item).effects
         if (watch := effects.sum()) > 1e-9:
             effects *= scorer.table(np.array([user], np.int32))[0, item] / watch
         return Parts(effects, exact=scorer.bayes is None)
@@ -145,8 +129,6 @@ def _ease_suits(train: Ratings) -> bool:
 
 def _best_of(candidates: list[Blended], holdout: Holdout, pool: Pool) -> Blended:
     shelf = Shelf.of(holdout.train)
-    gains = [
-        holdout.judge(one, shelf, defaults.DEPTH, pool, defaults.JUDGES).ndcg.mean() for one in candidates
-    ]
+    gains = [holdout.judge(one, shelf, defaults.DEPTH, pool, defaults.JUDGES).ndcg.mean() for one in candidates]
     gains[0] *= _CLEAR_GAIN
     return candidates[int(np.argmax(gains))]

@@ -35,9 +35,7 @@ class BPR(FactorModel):
 
     epochs: int | None = epochs_setting(most=200)
     lr: float = setting("Size of each step", 0.03, limits=(1e-6, 100.0), search=(0.005, 0.15))
-    reg: float | None = setting(
-        "Pull of every parameter towards zero", limits=(0.0, 100.0), search=(0.001, 0.25)
-    )
+    reg: float | None = setting("Pull of every parameter towards zero", limits=(0.0, 100.0), search=(0.001, 0.25))
 
     def plan(self, train: Ratings) -> Plan:
         return Plan({"reg": Ladder(0.015, 2)}, (50, 100, 150, 200), overfits=True)
@@ -55,9 +53,7 @@ class BPR(FactorModel):
         queue = rng.permutation(len(train.users)).astype(np.int32)
         turns, counts = np.argsort(queue).astype(np.int32), train.user_counts[queue]
         rows = group(turns[train.user_codes], train.item_codes, train.values, counts)
-        blocks = grid.cut(
-            np.repeat(queue, counts), *rows[1:], grid.bands(counts, side)[turns], item_bands, side
-        )
+        blocks = grid.cut(np.repeat(queue, counts), *rows[1:], grid.bands(counts, side)[turns], item_bands, side)
         state = learnt.P, learnt.Q, learnt.item_bias, np.float32(self.lr), np.float32(self.reg)
 
         def run(keys: list[int], block: int) -> None:
@@ -73,13 +69,8 @@ class BPR(FactorModel):
     def measure_loss(self, train: Ratings, scorer: Scorer, pool: Pool) -> float:
         """The mean of -ln σ(s_ui - s_uj) over a fixed sample of ratings and random items."""
         rows = evenly(len(train), 50_000)
-        users, others = (
-            train.user_codes[rows],
-            np.random.default_rng(0).integers(len(train.items), size=len(rows)),
-        )
-        margins = scorer.pairs(users, train.item_codes[rows], pool) - scorer.pairs(
-            users, others.astype(np.int32), pool
-        )
+        users, others = (train.user_codes[rows], np.random.default_rng(0).integers(len(train.items), size=len(rows)))
+        margins = scorer.pairs(users, train.item_codes[rows], pool) - scorer.pairs(users, others.astype(np.int32), pool)
         return float(np.logaddexp(0, -margins).mean())
 
     def shares(self, train: Ratings, learnt: Factors, items: Codes, values: Floats) -> Shares:
@@ -96,12 +87,7 @@ class BPR(FactorModel):
             pulls = (swaps.sum(axis=1)[:, None] * rated - swaps @ rivals) / len(others)
             bends = swaps * (1 - swaps) / len(others)
             cross = rated.T @ (bends @ rivals)
-            hessian = (
-                (rated.T * bends.sum(axis=1)) @ rated
-                + (rivals.T * bends.sum(axis=0)) @ rivals
-                - cross
-                - cross.T
-            )
+            hessian = (rated.T * bends.sum(axis=1)) @ rated + (rivals.T * bends.sum(axis=0)) @ rivals - cross - cross.T
             step = np.linalg.solve(hessian + ridge * np.eye(self.factors), pulls.sum(axis=0) - ridge * vector)
             vector += step / max(np.linalg.norm(step), 1)
         return Shares(pulls / ridge, prior=vector - pulls.sum(axis=0) / ridge)

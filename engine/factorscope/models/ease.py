@@ -40,9 +40,7 @@ class EASE(ItemwiseModel):
     def require_memory(self, train: Ratings) -> None:
         order, items = self.order(train), len(train.items)
         size = 4 * items * (items + 2000) if order == items else 4 * order * (items + 6 * order)
-        way_forward = (
-            "Use ials or blend, which need no table of item weights, or keep only the most rated items."
-        )
+        way_forward = "Use ials or blend, which need no table of item weights, or keep only the most rated items."
         memory.require(size, f"EASE on {items:,} items", way_forward)
 
     def plan(self, train: Ratings) -> Plan:
@@ -58,9 +56,7 @@ class EASE(ItemwiseModel):
         for share in linalg.invert(G, pool):
             yield Step(round(95 * share), 100)
         if not (G.diagonal() > 0).all():
-            raise DivergedError(
-                f"EASE cannot be solved with reg={self.reg:g} on this data. Use a larger reg."
-            )
+            raise DivergedError(f"EASE cannot be solved with reg={self.reg:g} on this data. Use a larger reg.")
         if thin:
             L = linalg.product(by_item, linalg.square_root(G).astype(np.float32), order, pool)
             explained = np.einsum("ik,ik->i", L, L)

@@ -49,9 +49,7 @@ class FactorModel(Model):
         shares = self.shares(train, scorer, items, values)
         return scorer.for_user(shares.vectors.sum(axis=0) + shares.prior, shares.bias)
 
-    def split_score(
-        self, train: Ratings, scorer: Scorer, user: int, items: Codes, values: Floats, item: int
-    ) -> Parts:
+    def split_score(self, train: Ratings, scorer: Scorer, user: int, items: Codes, values: Floats, item: int) -> Parts:
         assert isinstance(scorer, Factors)
         effects = self.shares(train, scorer, items, values).vectors @ scorer.Q[item, : scorer.rank]
         return Parts(scorer.unit * effects, self.exact, *scorer.fixed_parts(user, item))
@@ -72,9 +70,7 @@ def require_convergence(learnt: Factors, lr: float, epoch: int) -> None:
     side = min(learnt.P, learnt.Q, key=len)
     with np.errstate(all="ignore"):
         if not np.vdot(side, side) + np.vdot(learnt.item_bias, learnt.item_bias) < 1e4 * len(side):
-            raise DivergedError(
-                f"Training diverged in epoch {epoch}: lr={lr:g} is too large. Try a tenth of it."
-            )
+            raise DivergedError(f"Training diverged in epoch {epoch}: lr={lr:g} is too large. Try a tenth of it.")
 
 
 def ridge_shares(

@@ -34,33 +34,20 @@ class FunkSVD(FactorModel, StarsModel):
 
     epochs: int | None = epochs_setting(most=120)
     lr: float = setting("Size of each step", 0.01, limits=(1e-6, 100.0), search=(0.002, 0.03))
-    reg: float | None = setting(
-        "Pull of every parameter towards zero", limits=(0.0, 100.0), search=(0.005, 0.4)
-    )
+    reg: float | None = setting("Pull of every parameter towards zero", limits=(0.0, 100.0), search=(0.005, 0.4))
 
     def plan(self, train: Ratings) -> Plan:
         looks = (2, 4, 6, 9, 12, 16, 20, 25, 30, 36, 43, 51, 60, 70, 85, 100, 120)
-        return Plan(
-            {"reg": Ladder(0.1 * min(1e5 / len(train), 1) ** 0.15, 1.45)}, looks, overfits=True, patience=2
-        )
+        return Plan({"reg": Ladder(0.1 * min(1e5 / len(train), 1) ** 0.15, 1.45)}, looks, overfits=True, patience=2)
 
     def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
         assert self.epochs and self.reg is not None
         learnt = Factors.unbiased(*self.random_vectors(train.shape, 0.03), self.factors, train.scale)
         side = grid.side_for(len(train))
         bands = grid.bands(train.user_counts, side), grid.bands(train.item_counts, side)
-        blocks = grid.cut(
-            train.user_codes, train.item_codes, train.scale.standardize(train.values), *bands, side
-        )
+        blocks = grid.cut(train.user_codes, train.item_codes, train.scale.standardize(train.values), *bands, side)
         pool.map(lambda block: grid.shuffle(*blocks.block(block), (self.seed << 10) + block), range(side**2))
-        state = (
-            learnt.P,
-            learnt.Q,
-            learnt.user_bias,
-            learnt.item_bias,
-            np.float32(self.lr),
-            np.float32(self.reg),
-        )
+        state = (learnt.P, learnt.Q, learnt.user_bias, learnt.item_bias, np.float32(self.lr), np.float32(self.reg))
         for epoch in range(1, self.epochs + 1):
             for diagonal in blocks.diagonals():
                 pool.map(lambda block: descend(*blocks.block(block), *state), diagonal)

@@ -21,9 +21,7 @@ class Side:
     (vector, bias) ~ Normal(features·W, precision⁻¹), and W, its ridge and the precision are all sampled.
     """
 
-    def __init__(
-        self, cells: Rows, vectors: Floats, rank: int, embedding: Floats, rng: np.random.Generator
-    ) -> None:
+    def __init__(self, cells: Rows, vectors: Floats, rank: int, embedding: Floats, rng: np.random.Generator) -> None:
         self.cells, self.vectors, self.rank, self.rng = cells, vectors, rank, rng
         self.counts, self.spans = cells.counts, row_chunks(cells.starts, work=60_000, per_row=24)
         self.bias, self.weight = np.zeros(len(vectors), np.float32), np.ones(len(vectors), np.float32)
@@ -41,10 +39,7 @@ class Side:
         rng, X = self.rng, np.column_stack([self.vectors[:, : self.rank], self.bias])
         (m,), k = self.spectrum.shape, self.rank + 1
         spread, matched = 1 / (np.maximum(self.spectrum, 0) + self.ridge)[:, None], self.features.T @ X
-        W = (
-            spread * matched
-            + np.sqrt(spread) * rng.standard_normal((m, k)) @ np.linalg.cholesky(self.covariance).T
-        )
+        W = spread * matched + np.sqrt(spread) * rng.standard_normal((m, k)) @ np.linalg.cholesky(self.covariance).T
         X -= self.features @ W.astype(np.float32)
         precision = _wishart(k + len(X) + m, 0.5 * np.eye(k) + X.T @ X + self.ridge * W.T @ W, rng)
         self.covariance = np.linalg.inv(precision)
@@ -56,32 +51,18 @@ class Side:
         """Draw each row, and its noise level. `sharpness` is the noise's overall precision; so is the result."""
         (starts, columns, targets), key = self.cells, int(self.rng.integers(2**62))
         shares = (other.counts / len(columns)).astype(np.float32)
-        fixed = (
-            other.vectors,
-            other.bias,
-            other.weight * np.float32(sharpness),
-            shares @ np.square(other.vectors),
-        )
+        fixed = (other.vectors, other.bias, other.weight * np.float32(sharpness), shares @ np.square(other.vectors))
 
         def draw(rows: slice) -> None:
             mine = self.vectors[rows], self.bias[rows], self.weight[rows], self.features[rows] @ self.pull_map
             cells = starts[rows.start : rows.stop + 1], columns, targets
             sample_rows(
-                *cells,
-                *mine,
-                self.report[rows],
-                *fixed,
-                self.precision,
-                self.rank,
-                _normals(),
-                key + rows.start,
+                *cells, *mine, self.report[rows], *fixed, self.precision, self.rank, _normals(), key + rows.start
             )
 
         pool.map(draw, self.spans)
         squares = self.report[:, 0]
-        self.weight[:] = (
-            self.rng.standard_gamma((_STEADINESS + self.counts) / 2) * 2 / (_STEADINESS + squares)
-        )
+        self.weight[:] = self.rng.standard_gamma((_STEADINESS + self.counts) / 2) * 2 / (_STEADINESS + squares)
         return float(self.rng.gamma(1 + len(columns) / 2, 1 / (0.1 + self.weight @ squares / sharpness / 2)))
 
     def variance(self, other: "Side") -> Floats:
@@ -94,10 +75,7 @@ class Side:
 
 def exposure(train: Ratings, seed: int, pool: Pool) -> tuple[Floats, Floats]:
     """Embeddings of users and of items from who rated what alone, with no regard to the ratings."""
-    by_user, by_item = (
-        train.user_counts.astype(np.float32) ** -0.5,
-        train.item_counts.astype(np.float32) ** -0.25,
-    )
+    by_user, by_item = (train.user_counts.astype(np.float32) ** -0.5, train.item_counts.astype(np.float32) ** -0.25)
 
     def pattern(rows: Rows, own: Array, other: Array) -> Rows:
         return rows._replace(values=np.repeat(own, rows.counts) * other[rows.columns])
@@ -116,9 +94,7 @@ def _features(embedding: Floats, counts: Array) -> Floats:
 def _wishart(freedom: int, scatter: Array, rng: np.random.Generator) -> Array:
     """A draw from Wishart(freedom, scatter⁻¹), by Bartlett's decomposition."""
     k = len(scatter)
-    bartlett = np.tril(rng.standard_normal((k, k)), -1) + np.diag(
-        np.sqrt(rng.chisquare(freedom - np.arange(k)))
-    )
+    bartlett = np.tril(rng.standard_normal((k, k)), -1) + np.diag(np.sqrt(rng.chisquare(freedom - np.arange(k))))
     root = np.linalg.solve(np.linalg.cholesky(scatter).T, bartlett)
     return np.asarray(root @ root.T)
 

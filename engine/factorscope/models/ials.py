@@ -35,9 +35,7 @@ class ImplicitALS(FactorModel, StrengthModel):
 
     factors: int = factors_setting(128)
     epochs: int | None = epochs_setting(most=30)
-    alpha: float | None = setting(
-        "Extra weight of a rated cell, a star", limits=(0.0, 1e4), search=(0.05, 20.0)
-    )
+    alpha: float | None = setting("Extra weight of a rated cell, a star", limits=(0.0, 1e4), search=(0.05, 20.0))
     reg: float | None = setting("Pull of vectors towards zero", limits=(1e-6, 1e6), search=(1.0, 1000.0))
     solver: str = setting("Conjugate gradients, or the exact solve", "cg", choices=("cg", "exact"))
 
@@ -56,9 +54,7 @@ class ImplicitALS(FactorModel, StrengthModel):
             else:
                 solve_rows(*job.rows, *job.other, True, job.spectrum + reg, zero, zero, *job.effort)
 
-        by_user, by_item = (
-            rows.mapped(lambda r: self._weights(train, r)) for rows in (train.by_user, train.by_item)
-        )
+        by_user, by_item = (rows.mapped(lambda r: self._weights(train, r)) for rows in (train.by_user, train.by_item))
         return alternate(learnt, by_user, by_item, self.epochs, solve, pool)
 
     def measure_loss(self, train: Ratings, scorer: Scorer, pool: Pool) -> float:

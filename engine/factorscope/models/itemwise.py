@@ -31,8 +31,6 @@ class ItemwiseModel(StrengthModel):
         assert isinstance(scorer, Weights)
         return replace(scorer, histories=Rows.single(items, self.inputs(train, values)))
 
-    def split_score(
-        self, train: Ratings, scorer: Scorer, user: int, items: Codes, values: Floats, item: int
-    ) -> Parts:
+    def split_score(self, train: Ratings, scorer: Scorer, user: int, items: Codes, values: Floats, item: int) -> Parts:
         assert isinstance(scorer, Weights)
         return Parts(self.inputs(train, values) * scorer.into(item)[items], exact=True)

@@ -30,12 +30,8 @@ class ItemKNN(ItemwiseModel):
     id, title, summary = "knn", "Item kNN", "Items that the same people rated"
 
     neighbours: int | None = setting("Neighbours kept for each item", limits=(1, 5000), search=(10, 1000))
-    shrink: float | None = setting(
-        "Distrust of pairs with few shared users", limits=(0.0, 1e6), search=(1.0, 500.0)
-    )
-    similarity: str = setting(
-        "How items are compared", "cosine", choices=("cosine", "pearson"), search_choices=True
-    )
+    shrink: float | None = setting("Distrust of pairs with few shared users", limits=(0.0, 1e6), search=(1.0, 500.0))
+    similarity: str = setting("How items are compared", "cosine", choices=("cosine", "pearson"), search_choices=True)
 
     def require_memory(self, train: Ratings) -> None:
         size = 16 * len(train.items) * min(self.neighbours or 400, len(train.items))

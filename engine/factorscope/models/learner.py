@@ -65,10 +65,7 @@ class Learner(ABC):
     def declared(cls) -> dict[str, Setting]:
         """The model's settings, the particular ones first."""
         found = [replace(field.metadata["setting"], name=field.name) for field in fields(cls)]
-        return {
-            one.name: one
-            for one in sorted(found, key=lambda one: one.name in ("min_ratings", "damping", "seed"))
-        }
+        return {one.name: one for one in sorted(found, key=lambda one: one.name in ("min_ratings", "damping", "seed"))}
 
     @property
     def given(self) -> dict[str, Value | None]:
@@ -78,9 +75,7 @@ class Learner(ABC):
     @classmethod
     def suits(cls, ratings: Ratings) -> bool:
         """Stars mean nothing for counts, and lists mean nothing for prices."""
-        return cls.baseline or {"counts": cls.gives != "stars", "prices": cls.gives == "stars"}.get(
-            ratings.kind, True
-        )
+        return cls.baseline or {"counts": cls.gives != "stars", "prices": cls.gives == "stars"}.get(ratings.kind, True)
 
     def require_memory(self, train: Ratings) -> None:  # noqa: B027
         """Refuse data for which the model would not fit."""
@@ -105,7 +100,5 @@ class Learner(ABC):
         """A scorer whose one user has rated `items`."""
 
     @abstractmethod
-    def split_score(
-        self, train: Ratings, scorer: Scorer, user: int, items: Codes, values: Floats, item: int
-    ) -> Parts:
+    def split_score(self, train: Ratings, scorer: Scorer, user: int, items: Codes, values: Floats, item: int) -> Parts:
         """The parts of the score of `item` for a user who has rated `items`."""

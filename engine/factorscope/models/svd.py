@@ -39,13 +39,12 @@ class TruncatedSVD(FactorModel, StarsModel):
         """Columns rank, singular_value and error: the Frobenius error of stopping at that rank."""
         values = self.singular_values
         errors = np.sqrt(np.maximum(self._spectral.squares - np.cumsum(values**2), 0))
-        return pd.DataFrame(
-            {"rank": np.arange(1, len(values) + 1), "singular_value": values, "error": errors}
-        )
+        return pd.DataFrame({"rank": np.arange(1, len(values) + 1), "singular_value": values, "error": errors})
 
     @property
     def _spectral(self) -> Spectral:
-        assert isinstance(scorer := self.fitted.scorer, Spectral)
+        scorer = self.fitted.scorer
+        assert isinstance(scorer, Spectral)
         return scorer
 
     def plan(self, train: Ratings) -> Plan:
@@ -78,9 +77,7 @@ class TruncatedSVD(FactorModel, StarsModel):
 
         with Pool(1):  # scipy has just brought a BLAS of its own
             if side <= max(3 * rank, 64):
-                squares, vectors = np.linalg.eigh(
-                    np.hstack([gram(np.eye(side)[:, some]) for some in chunks(side, 8)])
-                )
+                squares, vectors = np.linalg.eigh(np.hstack([gram(np.eye(side)[:, some]) for some in chunks(side, 8)]))
             else:
                 operator = LinearOperator((side, side), gram, dtype=np.float64)
                 start = np.random.default_rng(self.seed).standard_normal(side)

@@ -49,8 +49,7 @@ def read_catalog(table: Table, items: Ids, id_place: int | None = None) -> tuple
     about = pd.DataFrame(dict(zip(list(places)[1:], texts, strict=False))).replace("", None).astype("str")
     if flagged:
         named = (
-            np.where(flag == "1", f"{genre}|", "")
-            for genre, flag in zip(_FLAGS, texts[-len(_FLAGS) :], strict=True)
+            np.where(flag == "1", f"{genre}|", "") for genre, flag in zip(_FLAGS, texts[-len(_FLAGS) :], strict=True)
         )
         about["genres"] = pd.Series(map("".join, zip(*named, strict=True)), dtype="str")
     return _tidy(about), float((rows >= 0).mean())
@@ -69,9 +68,7 @@ def _places(table: Table, id_place: int | None) -> dict[str, int]:
     else:
         own = id_place is None
         if id_place is None:
-            id_place = (
-                names.find(table.names, [names.ROLES["item"][0], {"id"}, names.ROLES["item"][1]]) or [0]
-            )[0]
+            id_place = (names.find(table.names, [names.ROLES["item"][0], {"id"}, names.ROLES["item"][1]]) or [0])[0]
         others = ["" if place == id_place else name for place, name in enumerate(table.names)]
         wanted = {
             "title": [names.TITLES - {"name"}, {"name"} | names.ROLES["item"][1] if own else set()],

@@ -4,9 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 
 EMPTY = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?")
-_NUMBER = re.compile(
-    r"[-+−]?[$€£]? ?(\d[\d,.' \u00a0\u202f]*|[.,]\d+)(e[-+]?\d+)? ?[$€£]?|[-+]?inf(inity)?", re.I
-)
+_NUMBER = re.compile(r"[-+−]?[$€£]? ?(\d[\d,.' \u00a0\u202f]*|[.,]\d+)(e[-+]?\d+)? ?[$€£]?|[-+]?inf(inity)?", re.I)
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
     rf"([a-z]+,? )?(\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}|\d\d?\w*\.?[ -]{_MONTH},?[ -]\d\d+|{_MONTH} \d\d?\w*,? \d{{4}})([ T,].*)?"

@@ -32,8 +32,7 @@ def assign(table: Table, columns: Columns | None = None) -> Roles:
 def _doubt(table: Table, cause: str) -> DataError:
     first = table.head[0] if table.head else [""] * len(table.names)
     shown = ", ".join(
-        f"{name or at + 1} ({cell[:20]})"
-        for at, (name, cell) in enumerate(zip(table.names[:15], first, strict=False))
+        f"{name or at + 1} ({cell[:20]})" for at, (name, cell) in enumerate(zip(table.names[:15], first, strict=False))
     )
     return DataError(
         f"{table.name}: {cause}. The columns are: {shown}{', ...' * (len(table.names) > 15)}. Name them with "
@@ -46,15 +45,11 @@ def _given(table: Table, columns: Columns) -> dict[str, int | None]:
     if isinstance(columns, str):
         parts = [part.strip() for part in columns.split(",")]
         columns = (
-            dict(map(str.strip, part.split("=", 1)) for part in parts)
-            if all("=" in part for part in parts)
-            else parts
+            dict(map(str.strip, part.split("=", 1)) for part in parts) if all("=" in part for part in parts) else parts
         )  # type: ignore[misc]
     if not isinstance(columns, Mapping):
         if not table.headed and {"user", "item"} <= set(columns):  # the header that the file lacks
-            return {
-                role: columns.index(role) if role in columns[: len(table.names)] else None for role in ROLES
-            }
+            return {role: columns.index(role) if role in columns[: len(table.names)] else None for role in ROLES}
         if not 2 <= len(columns) <= len(ROLES):
             raise _doubt(table, f"Two to four columns are needed, not {len(columns)}")
         columns = dict.fromkeys(ROLES) | dict(zip(ROLES, columns, strict=False))
@@ -85,20 +80,14 @@ def _by_name(table: Table, wanted: list[str], taken: set[int]) -> Roles:
         found = names.find(free, tiers[role])
         if role == "time":  # not the clock beside a date, nor how long something took
             timely = [
-                place
-                for place, name in enumerate(free)
-                if any(names.plain(name) in tier for tier in tiers[role])
+                place for place, name in enumerate(free) if any(names.plain(name) in tier for tier in tiers[role])
             ]
             usable = [
-                place
-                for place in timely
-                if mostly(lambda cell: is_date(cell) or is_number(cell), table.sample(place))
+                place for place in timely if mostly(lambda cell: is_date(cell) or is_number(cell), table.sample(place))
             ]
             found = ([place for place in found if place in usable] or usable)[:1]
         if len(found) > 1:
-            raise _doubt(
-                table, f"{' or '.join(repr(table.names[place]) for place in found)} could be the {role}"
-            )
+            raise _doubt(table, f"{' or '.join(repr(table.names[place]) for place in found)} could be the {role}")
         roles |= {role: place for place in found}
     return roles
 
@@ -109,9 +98,7 @@ def _by_place(table: Table, roles: Roles, wanted: list[str]) -> Roles:
     if table.headed:
         left = [place for place in left if not _is_index(table, place)]
     elif not roles and _is_bare_matrix(table):
-        raise _doubt(
-            table, "This looks like a matrix with no header; add a first row of items and a column of users"
-        )
+        raise _doubt(table, "This looks like a matrix with no header; add a first row of items and a column of users")
     missing = [role for role in ("user", "item") if role not in roles]
     if missing:
         spare = len(left) - len(missing)
@@ -122,10 +109,7 @@ def _by_place(table: Table, roles: Roles, wanted: list[str]) -> Roles:
         for role in missing:
             cells = table.sample(roles[role])
             fractions = any(
-                is_number(cell)
-                and not cell.lstrip("-").isdecimal()
-                and len(cell) < 6
-                and not cell.endswith(".0")
+                is_number(cell) and not cell.lstrip("-").isdecimal() and len(cell) < 6 and not cell.endswith(".0")
                 for cell in cells
             )
             if (
@@ -141,9 +125,7 @@ def _by_place(table: Table, roles: Roles, wanted: list[str]) -> Roles:
     if "rating" in wanted:
         valued = [place for place in left if mostly(is_number, table.sample(place))]
         if table.headed:
-            valued = [
-                place for place in valued if not names.NOT_A_RATING.fullmatch(names.plain(table.names[place]))
-            ]
+            valued = [place for place in valued if not names.NOT_A_RATING.fullmatch(names.plain(table.names[place]))]
         if (len(valued) > 1 and table.headed) or (
             missing and valued[:1] != [p for p in left if any(table.sample(p))][:1]
         ):
@@ -156,11 +138,7 @@ def is_price_list(table: Table) -> bool:
     """A row for each date and asset."""
     has = {role: bool(names.find(table.names, tiers)) for role, tiers in names.ROLES.items()}
     return (
-        table.headed
-        and has["time"]
-        and has["item"]
-        and not has["user"]
-        and bool(names.find(table.names, names.PRICES))
+        table.headed and has["time"] and has["item"] and not has["user"] and bool(names.find(table.names, names.PRICES))
     )
 
 
@@ -175,27 +153,16 @@ def _is_wide(table: Table) -> bool:
     places = [place for place in range(1, min(len(table.names), 200)) if table.names[place]]
     named = sum(bool(names.find(table.names[1:], tiers)) for tiers in names.ROLES.values())
     labels = table.sample(0)
-    if (
-        not table.headed
-        or len(places) < 2
-        or named > len(places) // 8
-        or len(set(labels)) < 0.9 * len(labels)
-    ):
+    if not table.headed or len(places) < 2 or named > len(places) // 8 or len(set(labels)) < 0.9 * len(labels):
         return False
     columns = [table.sample(place) for place in places]
     if not all(mostly(is_number, cells) or all(map(is_empty, cells)) for cells in columns):
         return False
-    if (
-        mostly(is_date, labels)
-        or names.find(table.names[:1], names.ROLES["time"])
-        or any(map(is_empty, columns[0]))
-    ):
+    if mostly(is_date, labels) or names.find(table.names[:1], names.ROLES["time"]) or any(map(is_empty, columns[0])):
         return True
     return len(places) > 2 and not any(mostly(is_time, cells) for cells in columns)
 
 
 def _is_bare_matrix(table: Table) -> bool:
     cells = {cell for row in table.head for cell in row[1:]}
-    return (
-        len(table.names) > 5 and len(cells) < 25 and all(is_number(cell) or is_empty(cell) for cell in cells)
-    )
+    return len(table.names) > 5 and len(cells) < 25 and all(is_number(cell) or is_empty(cell) for cell in cells)

@@ -106,17 +106,11 @@ def numbers(
             empty = spelt.isin(EMPTY)
             spelt = spelt.str.replace("[$€£\u00a0\u202f]", "", regex=True).str.strip().str.replace("−", "-")
             spelt = spelt.str.replace(r"[ '](\d{3})", r"\1", regex=True)
-            parsed = pd.to_numeric(
-                _with_points(column, spelt, decimal_comma, whole).mask(empty), errors="coerce"
-            )
-            column.refuse(
-                parsed.isna() & ~empty, f"the {noun} {{}} is not a number. Mend it, or leave it empty."
-            )
+            parsed = pd.to_numeric(_with_points(column, spelt, decimal_comma, whole).mask(empty), errors="coerce")
+            column.refuse(parsed.isna() & ~empty, f"the {noun} {{}} is not a number. Mend it, or leave it empty.")
             values = parsed.to_numpy(dtype)[column.codes]
     if noun != "time" and (huge := (values > 1e15) | (values < -1e15)).any():
-        raise BadValue(
-            int(np.argmax(huge)), f"the {noun} is infinite, or past the limit of 1e15. Mend or remove it."
-        )
+        raise BadValue(int(np.argmax(huge)), f"the {noun} is infinite, or past the limit of 1e15. Mend or remove it.")
     return np.asarray(values)
 
 
@@ -126,8 +120,7 @@ def _with_points(column: Texts, spelt: pd.Series, decimal_comma: bool, whole: bo
     if not marked[","].any() and not (marked["."].any() and (decimal_comma or whole)):
         return spelt
     grouped = {
-        mark: spelt.str.fullmatch(rf"-?[1-9]\d{{0,2}}(\{mark}\d{{3}})+(\{other}\d+)?")
-        for mark, other in (",.", ".,")
+        mark: spelt.str.fullmatch(rf"-?[1-9]\d{{0,2}}(\{mark}\d{{3}})+(\{other}\d+)?") for mark, other in (",.", ".,")
     }
     surely = {mark: (grouped[mark] & (spelt.str.count("[.,]") > 1)).any() for mark in ",."}
     decimal = {mark: (marked[mark] & ~grouped[","] & ~grouped["."]).any() for mark in ",."}
@@ -138,9 +131,7 @@ def _with_points(column: Texts, spelt: pd.Series, decimal_comma: bool, whole: bo
     else:
         doubtful = "." if decimal_comma else ","
         if not decimal[doubtful]:
-            column.refuse(
-                grouped[doubtful], "{} may have decimals or thousands. Write numbers as 1234 or 1.2340."
-            )
+            column.refuse(grouped[doubtful], "{} may have decimals or thousands. Write numbers as 1234 or 1.2340.")
     return spelt.str.replace(",", ".")
 
 
@@ -153,17 +144,10 @@ def times(chunks: Chunks) -> Array:
         return _from_numbers(values)
     column = texts(chunks)
     spelt = column.distinct.mask(column.distinct.str.lower().isin(EMPTY))
-    if (
-        spelt.dropna()
-        .str.fullmatch(r"-?(\d+|\d{1,3}([ ,.'\u00a0\u202f]\d{3})+)([.,]\d*)?([eE]\+?\d+)?")
-        .mean()
-        > 0.5
-    ):
+    if spelt.dropna().str.fullmatch(r"-?(\d+|\d{1,3}([ ,.'\u00a0\u202f]\d{3})+)([.,]\d*)?([eE]\+?\d+)?").mean() > 0.5:
         return _from_numbers(numbers(chunks, "time", whole=True, dtype=np.float64))
     dates = _from_dates(column, spelt)
-    column.refuse(
-        dates.isna() & spelt.notna(), "the time {} is not a date. Write it as 2024-12-31, or in seconds."
-    )
+    column.refuse(dates.isna() & spelt.notna(), "the time {} is not a date. Write it as 2024-12-31, or in seconds.")
     return np.asarray(dates.dt.tz_localize(None).to_numpy("datetime64[s]").view(np.int64)[column.codes])
 
 

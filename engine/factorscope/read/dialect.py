@@ -68,10 +68,7 @@ class Dialect:
 
 def _one_space(match: re.Match[bytes]) -> bytes:
     text = match.string
-    at_edge = (
-        text[match.start() - 1 : match.start()] in (b"", b"\n")
-        or text[match.end() : match.end() + 1] == b"\n"
-    )
+    at_edge = text[match.start() - 1 : match.start()] in (b"", b"\n") or text[match.end() : match.end() + 1] == b"\n"
     return match[1] or (b"" if at_edge else b" ")
 
 
@@ -95,15 +92,10 @@ def sniff(name: str, text: bytes) -> Layout:
     body = [record.cells for record in records if len(record.cells) == width][-100:]
     at = _named_header(records)
     if at is None:  # a title is too short, or is one cell that a spreadsheet has padded
-        at = next(
-            (n for n, (_, cells) in enumerate(records) if len(cells) == width and sum(map(bool, cells)) > 1),
-            0,
-        )
+        at = next((n for n, (_, cells) in enumerate(records) if len(cells) == width and sum(map(bool, cells)) > 1), 0)
         for line, cells in records[:at]:
             if sum(map(bool, cells)) > 1 and is_number(cells[0]) and is_number(cells[1]):
-                raise bad_row(
-                    name, f"line {line + 1}", dialect.separator.join(cells), wrong_width(cells, width)
-                )
+                raise bad_row(name, f"line {line + 1}", dialect.separator.join(cells), wrong_width(cells, width))
         if not _is_header(records[at].cells, [row for row in body if row is not records[at].cells]):
             return Layout(dialect, None, records[at:], width, at)
     header, rest = records[at].cells, records[at + 1 :]
@@ -115,9 +107,7 @@ def sniff(name: str, text: bytes) -> Layout:
 
 
 def wrong_width(cells: list[str], width: int) -> str:
-    advice = (
-        "Put quotes around text that holds the separator." if len(cells) > width else "Mend or remove it."
-    )
+    advice = "Put quotes around text that holds the separator." if len(cells) > width else "Mend or remove it."
     return f"this row has {len(cells)} field{'s' * (len(cells) != 1)}, where the table has {width}. {advice}"
 
 
@@ -141,17 +131,13 @@ def _trial(dialect: Dialect, text: bytes) -> tuple[float, Dialect, list[Record],
 
 def _named_header(records: list[Record]) -> int | None:
     """The first row in which two cells are names of columns."""
-    return next(
-        (n for n, (_, cells) in enumerate(records[:30]) if sum(map(names.is_known, cells[:100])) > 1), None
-    )
+    return next((n for n, (_, cells) in enumerate(records[:30]) if sum(map(names.is_known, cells[:100])) > 1), None)
 
 
 def _is_header(first: list[str], body: list[list[str]]) -> bool:
     """Whether the first row has words where the rest has numbers or dates, or labels a matrix."""
     if any(map(names.is_known, first[:100])) and not any(map(is_number, first[:1])):
-        repeated = any(
-            names.is_known(cell) and cell == row[at] for row in body for at, cell in enumerate(first[:5])
-        )
+        repeated = any(names.is_known(cell) and cell == row[at] for row in body for at, cell in enumerate(first[:5]))
         if not repeated and (names.is_known(first[0]) or not any(map(is_number, first))):
             return True
     if not first[0] and all(first[1:]):

@@ -40,9 +40,7 @@ class File:
             with self.opener() as stream:
                 yield stream
         except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError) as error:
-            raise DataError(
-                f"{self.name} is a damaged or cut-off archive ({error}). Fetch it again."
-            ) from error
+            raise DataError(f"{self.name} is a damaged or cut-off archive ({error}). Fetch it again.") from error
         except (RuntimeError, NotImplementedError) as error:
             raise DataError(f"{self.name} cannot be unpacked ({error}). Unpack it first.") from error
         except OSError as error:
@@ -54,11 +52,7 @@ class File:
 
     def blocks(self) -> Iterator[tuple[bytes, float]]:
         """The content, with gzip undone, and the share of it that is read."""
-        packed, unpacked, size = (
-            self.start(2) == b"\x1f\x8b",
-            0,
-            _BLOCK // 8,
-        )  # a short first block, to look at
+        packed, unpacked, size = (self.start(2) == b"\x1f\x8b", 0, _BLOCK // 8)  # a short first block, to look at
         with self.open() as raw:
             stream = gzip.GzipFile(fileobj=raw) if packed else raw
             while block := stream.read(size):
@@ -87,9 +81,7 @@ def find(source: str | os.PathLike[str]) -> File:
         if source == "-":
             file = _of_stream("standard input", sys.stdin.buffer)
         elif source == "" or not path.exists():
-            raise DataError(
-                f"There is no file or data set {str(source)!r}. `factorscope datasets` lists the names."
-            )
+            raise DataError(f"There is no file or data set {str(source)!r}. `factorscope datasets` lists the names.")
         elif path.is_dir():
             file = _choose(_in_folder(path), f"The folder {path}")
         elif path.is_file():
@@ -146,9 +138,7 @@ def _in_zip(file: File) -> list[File]:
             yield content
 
     with file.open() as stream, zipfile.ZipFile(stream) as archive:
-        paths = {
-            PurePosixPath(member.filename): member for member in archive.infolist() if not member.is_dir()
-        }
+        paths = {PurePosixPath(member.filename): member for member in archive.infolist() if not member.is_dir()}
     shown = [path for path in paths if not any(part.startswith((".", "__MACOSX")) for part in path.parts)]
     tables = [path for path in shown if _TABLE.fullmatch(path.name) or len(shown) == 1]
     depth = min((len(path.parts) for path in tables), default=0)

@@ -51,9 +51,7 @@ def _workbook(file: File) -> Table:
             book = CalamineWorkbook.from_filelike(stream)
             sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
         except CalamineError as error:
-            raise DataError(
-                f"{file.name} is not a workbook that can be read ({error}). Save it as CSV."
-            ) from error
+            raise DataError(f"{file.name} is not a workbook that can be read ({error}). Save it as CSV.") from error
     named = [sheet for sheet in sheets if sheet.name.lower() == "ratings"]
     sheet, text = max(named or sheets, key=lambda one: one.height), io.StringIO()
     top, _ = sheet.start or (0, 0)
@@ -80,13 +78,10 @@ class JsonTable(Table):
         first = next(self._batches())[0][:HEAD_ROWS]
         self.names = list(dict.fromkeys(key for row in first for key in row))
         self.head = [
-            [cell.strip() for cell in cells]
-            for cells in zip(*(_texts(first, key) for key in self.names), strict=True)
+            [cell.strip() for cell in cells] for cells in zip(*(_texts(first, key) for key in self.names), strict=True)
         ]
 
-    def read(
-        self, places: Sequence[int], progress: Progress | None = None, hints: Hints | None = None
-    ) -> list[Chunks]:
+    def read(self, places: Sequence[int], progress: Progress | None = None, hints: Hints | None = None) -> list[Chunks]:
         columns: list[Chunks] = [[] for _ in places]
         for rows, share in self._batches():
             for chunks, place in zip(columns, places, strict=True):
@@ -120,9 +115,7 @@ class JsonTable(Table):
         for text, share in lines.blocks(self.file):
             written = [line for line in text.splitlines() if line.strip()]
             if (rows := _objects(b"[%s]" % b",".join(written))) is None or len(rows) != len(written):
-                where, line = next(
-                    one for one in self._lines() if len(_objects(f"[{one[1]}]".encode()) or ()) != 1
-                )
+                where, line = next(one for one in self._lines() if len(_objects(f"[{one[1]}]".encode()) or ()) != 1)
                 raise bad_row(self.name, where, line, "this is not one JSON object. Write one object a line.")
             yield rows, share
 

@@ -89,11 +89,7 @@ def wide(table: Table, prices: bool, counts: bool, progress: Progress | None) ->
     try:
         chunks = [chunk for column in columns for chunk in column]
         values = convert.numbers(
-            chunks,
-            "price" if prices else "rating",
-            table.decimal_comma,
-            counts,
-            np.float64 if prices else np.float32,
+            chunks, "price" if prices else "rating", table.decimal_comma, counts, np.float64 if prices else np.float32
         )
     except convert.BadValue as bad:
         raise table.fault(
@@ -111,13 +107,9 @@ def wide(table: Table, prices: bool, counts: bool, progress: Progress | None) ->
         lambda cell, cause: table.fault(rows[cell], cause),
     )
     cells.idle_ids = True
-    cells.notes["columns"] = (
-        f"wide: {'a date' if prices else 'a user'} a row, and {len(places):,} columns of items"
-    )
+    cells.notes["columns"] = f"wide: {'a date' if prices else 'a user'} a row, and {len(places):,} columns of items"
     if (cells.user_codes < 0).any():
-        raise cells.fault(
-            int(np.argmin(cells.user_codes)), "the first cell is empty. Fill it in, or remove the row."
-        )
+        raise cells.fault(int(np.argmin(cells.user_codes)), "the first cell is empty. Fill it in, or remove the row.")
     return cells
 
 

@@ -12,9 +12,7 @@ _ALWAYS_FINE = 50_000_000
 
 def check_size(name: str, unpacked: int, packed: int, most: int | None = None) -> None:
     if unpacked > (most := most or BYTES):
-        raise TooLargeError(
-            f"{name} holds more than {most / 1e9:g} GB, the limit. Open a sample of its users."
-        )
+        raise TooLargeError(f"{name} holds more than {most / 1e9:g} GB, the limit. Open a sample of its users.")
     if unpacked > max(PACKING * packed, _ALWAYS_FINE):
         raise TooLargeError(
             f"{name} unpacks to more than {PACKING} times its size, the limit. If you trust it, unpack it first."

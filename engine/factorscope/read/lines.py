@@ -22,9 +22,7 @@ def blocks(file: File) -> Iterator[Block]:
     rest = b""
     for text, share in _recoded(file):
         if b"\0" in text:
-            raise DataError(
-                f"{file.name} is a binary file, not a table. Open CSV, Parquet, xlsx or JSON Lines."
-            )
+            raise DataError(f"{file.name} is a binary file, not a table. Open CSV, Parquet, xlsx or JSON Lines.")
         text, rest = rest + text, b""
         if text.endswith(b"\r"):  # its "\n" may be in the next block
             text, rest = text[:-1], b"\r"
@@ -44,9 +42,7 @@ def _recoded(file: File) -> Iterator[tuple[bytes, float]]:
     decoder = None
     for block, share in file.blocks():
         if decoder is None and not block.isascii():
-            whole = (
-                (block.rfind(b"\n") + 1) // 2 * 2 if share < 1 else None
-            )  # no character cut, in UTF-8 or 16
+            whole = (block.rfind(b"\n") + 1) // 2 * 2 if share < 1 else None  # no character cut, in UTF-8 or 16
             match = from_bytes(block[: whole or None], threshold=1e9, cp_isolation=_ENCODINGS).best()
             decoder = codecs.getincrementaldecoder(match.encoding if match else "utf_8")()
         try:
@@ -60,9 +56,7 @@ def _check_line_length(file: File, text: bytes) -> None:
     while len(text) - at > limits.LINE_BYTES:
         if not (at := text.rfind(b"\n", at, at + limits.LINE_BYTES + 1) + 1):
             most = f"{limits.LINE_BYTES / 1e6:g} MB"
-            raise TooLargeError(
-                f"{file.name} has a line of more than {most}, the limit. Give each row a line."
-            )
+            raise TooLargeError(f"{file.name} has a line of more than {most}, the limit. Give each row a line.")
 
 
 def _last_record_end(text: bytes) -> int:

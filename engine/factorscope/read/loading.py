@@ -31,7 +31,7 @@ def load(
     items: Any = None,
     kind: Kind | None = None,
     columns: Columns | None = None,
-    progress: Callable[[str, float], None] | None = None,
+    progress: Callable[[str, float], object] | None = None,
 ) -> Ratings:
     """Read a data set's name, a path ("-" is standard input), a DataFrame or a scipy sparse matrix.
 
@@ -83,6 +83,8 @@ def preview(source: str, columns: Columns | None = None) -> Preview | None:
     """The first rows of a source and how they would be read; None for a data set that is not downloaded yet."""
     if (dataset := _named(source)) and not dataset.path.exists():
         return None
+    if not dataset and (source in ("", "-") or Path(source).is_fifo() or Path(source).is_char_device()):
+        raise DataError("Type the path of a file, or the name of a data set.")  # a look would use up a stream
     table, _ = as_table(dataset.path if dataset else source)
     try:
         return Preview(table.form, table.names, table.head[:20], assign(table, columns), "")
@@ -104,9 +106,7 @@ def as_table(source: Any) -> tuple[Table, File | None]:
     elif isinstance(source, str | os.PathLike):
         table = open_table(file := files.find(source))  # type: ignore[assignment]
     else:
-        raise DataError(
-            f"A {type(source).__name__} cannot be read. Give a path, a DataFrame or a sparse matrix."
-        )
+        raise DataError(f"A {type(source).__name__} cannot be read. Give a path, a DataFrame or a sparse matrix.")
     if not table.head:
         raise DataError(f"{table.name} is empty. It needs a row for each rating: user, item, rating.")
     return table, file
@@ -137,11 +137,7 @@ def _with_items(ratings: Ratings, items: Any, file: File | None) -> Ratings:
         ratings.notes["items_table"] = table.name
     elif (catalog := _found(ratings, file.items_beside() if file else [], "items_table")) is None:
         return ratings
-    if (
-        file
-        and "imdb" not in catalog
-        and (links := _found(ratings, file.links_beside(), "links_table")) is not None
-    ):
+    if file and "imdb" not in catalog and (links := _found(ratings, file.links_beside(), "links_table")) is not None:
         catalog = catalog.join(links.filter(["imdb"]))
     return replace(ratings, catalog=catalog)
 
@@ -157,7 +153,5 @@ def _found(ratings: Ratings, candidates: list[File], note: str) -> pd.DataFrame 
         if share >= _ENOUGH_TITLES:
             ratings.notes[note] = file.name
             return catalog
-        ratings.notes[note] = (
-            f"{file.name} not used: it has only {share:.0%} of the items. --items insists on it."
-        )
+        ratings.notes[note] = f"{file.name} not used: it has only {share:.0%} of the items. --items insists on it."
     return None

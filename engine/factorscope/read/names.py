@@ -10,9 +10,7 @@ def _words(text: str) -> list[str]:
 
 
 def _ids(nouns: list[str]) -> set[str]:
-    return {
-        form.format(noun) for noun in nouns for form in ("{}id", "id{}", "{}idx", "{}key", "{}no", "{}code")
-    }
+    return {form.format(noun) for noun in nouns for form in ("{}id", "id{}", "{}idx", "{}key", "{}no", "{}code")}
 
 
 _USERS = _words(
@@ -23,33 +21,20 @@ _THINGS = _words(
 )
 
 # For each role, names in tiers: a column of an earlier tier wins, and two of one tier are ambiguous.
-COUNTS = set(
-    _words("count counts plays playcount playcounts listens listencount clicks views purchases quantity qty")
-)
-STARS = set(
-    _words("rating ratings stars star rate overall grade vote bookrating userrating yourrating starrating")
-)
+COUNTS = set(_words("count counts plays playcount playcounts listens listencount clicks views purchases quantity qty"))
+STARS = set(_words("rating ratings stars star rate overall grade vote bookrating userrating yourrating starrating"))
 TITLES = {"title", "name", "security", *(noun + end for noun in _THINGS for end in ("title", "name"))}
 ROLES: dict[str, list[set[str]]] = {
-    "user": [
-        _ids(_USERS) | {"uid", "custid"},
-        {*_USERS, "users"},
-        {noun + "name" for noun in _USERS} | {"sessionid"},
-    ],
+    "user": [_ids(_USERS) | {"uid", "custid"}, {*_USERS, "users"}, {noun + "name" for noun in _USERS} | {"sessionid"}],
     "item": [
         _ids(_THINGS) | {"iid", "isbn", "asin", "sku", "stockcode", "symbol", "ticker"},
         {*_THINGS, "items", "asset"},
         TITLES - {"name"},
     ],
-    "rating": [
-        STARS | {"score", "reviewscore"},
-        COUNTS | {"weight", "value", "preference", "hours", "frequency"},
-    ],
+    "rating": [STARS | {"score", "reviewscore"}, COUNTS | {"weight", "value", "preference", "hours", "frequency"}],
     "time": [
         set(_words("timestamp time ts datetime unixtime unixreviewtime ratedat timestampms epoch")),
-        set(
-            _words("date createdat daterated ratingdate reviewdate invoicedate orderdate eventtime day when")
-        ),
+        set(_words("date createdat daterated ratingdate reviewdate invoicedate orderdate eventtime day when")),
     ],
 }
 PRICES = [{"adjclose", "adjustedclose"}, {"close", "price"}]
@@ -72,6 +57,4 @@ def is_known(name: str) -> bool:
 def find(names: list[str], tiers: list[set[str]]) -> list[int]:
     """The places of the columns in the first tier that has any."""
     spelt = [plain(name) for name in names]
-    return next(
-        (found for tier in tiers if (found := [at for at, name in enumerate(spelt) if name in tier])), []
-    )
+    return next((found for tier in tiers if (found := [at for at, name in enumerate(spelt) if name in tier])), [])

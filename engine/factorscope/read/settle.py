@@ -15,17 +15,13 @@ from factorscope.read.gather import Cells
 def settle(cells: Cells, name: str, kind: Kind | None) -> Ratings:
     _leave_out(cells, np.isnan(cells.values), "empty")
     if cells.times is not None and (untimed := cells.times == NO_TIME).any():
-        raise cells.fault(
-            int(np.argmax(untimed)), "the time is empty. Fill it in, or name the columns without it."
-        )
+        raise cells.fault(int(np.argmax(untimed)), "the time is empty. Fill it in, or name the columns without it.")
     if kind == "ratings" and cells.value_name is None:
         raise DataError(f"{name} has no column of ratings. Name one with --columns, or read it as counts.")
     kind = kind or (_recognise(cells) if len(cells.values) else "ratings")
     if kind == "counts":
         if (negative := cells.values < 0).any():
-            raise cells.fault(
-                int(np.argmax(negative)), "a count is below 0. Remove it, or use --kind ratings."
-            )
+            raise cells.fault(int(np.argmax(negative)), "a count is below 0. Remove it, or use --kind ratings.")
         _leave_out(cells, cells.values == 0, "zero_counts")
     if kind == "prices":
         _number_dates(cells, name)
@@ -34,9 +30,7 @@ def settle(cells: Cells, name: str, kind: Kind | None) -> Ratings:
         _to_returns(cells)
     if len(cells.values) < 2:
         found = "only a single row" if len(cells.values) else "no row"
-        raise DataError(
-            f"{name} has {found} with a value. There is nothing to learn from that: add more {kind}."
-        )
+        raise DataError(f"{name} has {found} with a value. There is nothing to learn from that: add more {kind}.")
     ids = Ids(cells.users, "user"), Ids(cells.items, "item")
     rows = cells.user_codes, cells.item_codes, cells.values.astype(np.float32, copy=False), cells.times
     ratings = Ratings(*ids, *rows, kind, name=name, notes=cells.notes)
@@ -58,9 +52,7 @@ def _recognise(cells: Cells) -> Kind:
     levels, median = np.unique(np.append(sample, [low, high])), np.median(sample)
     varied = len(levels) > min(20, len(values) / 2)
     long_tail = high > 100 and high > 20 * median and varied
-    mostly_ones = (
-        median <= 2 and (levels % 1 == 0).all() and high > 10 and cells.value_name not in names.STARS
-    )
+    mostly_ones = median <= 2 and (levels % 1 == 0).all() and high > 10 and cells.value_name not in names.STARS
     if low == high == 1 or (low >= 0 and (long_tail or (mostly_ones and (sample == 1).mean() > 0.4))):
         return "counts"
     if 4 < len(levels) <= 30 and len(values) > 20:  # a slip of the finger would stretch the whole scale
@@ -75,9 +67,7 @@ def _merge_repeats(cells: Cells, add: bool) -> None:
     """Of a repeated user and item, keep the latest row, with the sum of them all if `add`."""
 
     def pairs() -> Array:
-        keys = cells.user_codes.astype(
-            np.int64 if len(cells.users) * len(cells.items) >= 2**32 else np.uint32
-        )
+        keys = cells.user_codes.astype(np.int64 if len(cells.users) * len(cells.items) >= 2**32 else np.uint32)
         keys *= len(cells.items)
         return np.asarray(np.add(keys, cells.item_codes, out=keys, casting="unsafe"))
 
@@ -114,13 +104,9 @@ def _to_returns(cells: Cells) -> None:
         cells.notes["values"] = "returns already"
         return
     if (worthless := cells.values <= 0).any():
-        raise cells.fault(
-            int(np.argmax(worthless)), "a price is not above 0. Leave the cell empty if there is none."
-        )
+        raise cells.fault(int(np.argmax(worthless)), "a price is not above 0. Leave the cell empty if there is none.")
     cells.keep(np.lexsort((cells.user_codes, cells.item_codes)))
-    follows = np.append(False, (np.diff(cells.user_codes) == 1) & (np.diff(cells.item_codes) == 0))[
-        : len(cells.values)
-    ]
+    follows = np.append(False, (np.diff(cells.user_codes) == 1) & (np.diff(cells.item_codes) == 0))[: len(cells.values)]
     cells.values = cells.values / np.roll(cells.values, 1) - 1
     cells.keep(follows)
     cells.keep(np.lexsort((cells.item_codes, cells.user_codes)))

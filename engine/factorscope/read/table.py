@@ -11,7 +11,7 @@ import pyarrow as pa
 from factorscope.errors import DataError
 
 Chunks: TypeAlias = list[Any]  # a column, as Arrow arrays whose types may differ
-Progress: TypeAlias = Callable[[float], None]
+Progress: TypeAlias = Callable[[float], object]
 
 Hints: TypeAlias = dict[int, Any]  # for some places, the Arrow type that the column is wanted in
 
@@ -28,9 +28,7 @@ class Table(ABC):
     head: list[list[str]]  # the first rows
 
     @abstractmethod
-    def read(
-        self, places: Sequence[int], progress: Progress | None = None, hints: Hints | None = None
-    ) -> list[Chunks]:
+    def read(self, places: Sequence[int], progress: Progress | None = None, hints: Hints | None = None) -> list[Chunks]:
         """The columns at some places. Hints make reading faster where they hold, and change no result."""
 
     @abstractmethod
@@ -61,9 +59,7 @@ class FrameTable(Table):
         self.headed = self.names != [str(place) for place in range(len(self.names))]
         self.head = _as_text(frame.head(HEAD_ROWS))
 
-    def read(
-        self, places: Sequence[int], progress: Progress | None = None, hints: Hints | None = None
-    ) -> list[Chunks]:
+    def read(self, places: Sequence[int], progress: Progress | None = None, hints: Hints | None = None) -> list[Chunks]:
         return [_as_chunks(self.frame.iloc[:, place]) for place in places]
 
     def locate(self, row: int) -> tuple[str, str]:

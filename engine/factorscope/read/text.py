@@ -33,20 +33,14 @@ class TextTable(Table):
         self.names = header or [str(place + 1) for place in range(self.width)]
         self.head = [cells for _, cells in head if len(cells) == self.width]
         self.decimal_comma = self.dialect.separator == ";"
-        self.form = (
-            f"{SEPARATORS[self.dialect.separator]} between fields, {'a' if self.headed else 'no'} header"
-        )
+        self.form = f"{SEPARATORS[self.dialect.separator]} between fields, {'a' if self.headed else 'no'} header"
         self.form += f", {titles} line{'s' * (titles > 1)} above it skipped" if titles else ""
         self._rows: list[int] = []  # in each block
         if len(head[0].cells) != self.width:
             raise self._flaw(0)
 
-    def read(
-        self, places: Sequence[int], progress: Progress | None = None, hints: Hints | None = None
-    ) -> list[Chunks]:
-        plain = {
-            at: kind for at, kind in (hints or {}).items() if all(map(_PLAIN.fullmatch, self.sample(at)))
-        }
+    def read(self, places: Sequence[int], progress: Progress | None = None, hints: Hints | None = None) -> list[Chunks]:
+        plain = {at: kind for at, kind in (hints or {}).items() if all(map(_PLAIN.fullmatch, self.sample(at)))}
         parsed: list[Chunks] = []
         self._rows = []
 
@@ -67,9 +61,7 @@ class TextTable(Table):
 
     def locate(self, row: int) -> tuple[str, str]:
         number = int(np.searchsorted(np.cumsum(self._rows), row, "right"))
-        rows = (
-            (record, where) for record, *where in self._records(number) if len(record.cells) == self.width
-        )
+        rows = ((record, where) for record, *where in self._records(number) if len(record.cells) == self.width)
         where, text = next(islice(rows, row - sum(self._rows[:number]), None))[1]
         return where, text
 
@@ -98,9 +90,7 @@ class TextTable(Table):
             table = csv.read_csv(
                 pa.BufferReader(text),
                 csv.ReadOptions(
-                    use_threads=False,
-                    block_size=2 * limits.LINE_BYTES,
-                    column_names=list(map(str, range(self.width))),
+                    use_threads=False, block_size=2 * limits.LINE_BYTES, column_names=list(map(str, range(self.width)))
                 ),
                 csv.ParseOptions(
                     delimiter=self.dialect.delimiter,
@@ -108,9 +98,7 @@ class TextTable(Table):
                     newlines_in_values=quoted,
                     invalid_row_handler=lambda row: "error" if row.text.strip(blank) else "skip",
                 ),
-                csv.ConvertOptions(
-                    check_utf8=False, column_types=wanted, null_values=[], include_columns=list(wanted)
-                ),
+                csv.ConvertOptions(check_utf8=False, column_types=wanted, null_values=[], include_columns=list(wanted)),
             )
         except pa.ArrowInvalid:
             return None
@@ -135,9 +123,7 @@ class TextTable(Table):
                 and self.dialect.separator in ",;"
                 and not self.dialect.quotes_pair(self.dialect.tidy(text.encode() + b"\n"))
             ):
-                return bad_row(
-                    self.name, where, text, 'a quote does not close its field. Write a quote in text as "".'
-                )
+                return bad_row(self.name, where, text, 'a quote does not close its field. Write a quote in text as "".')
             if len(cells) != self.width and any(cells):
                 return bad_row(self.name, where, text, wrong_width(cells, self.width))
         return DataError(f"{self.name} has a quote that does not close its field. Save it again as CSV.")

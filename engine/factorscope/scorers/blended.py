@@ -41,12 +41,7 @@ class Blended(Scorer):
             margins /= np.float32(self.bayes.unit)
             noise, doubt = np.ascontiguousarray(self.bayes.item_variance.T)
             weigh(
-                watch,
-                margins,
-                self.bayes.user_variance[users],
-                noise,
-                doubt,
-                _normal_cdf() ** np.float32(self.liking),
+                watch, margins, self.bayes.user_variance[users], noise, doubt, _normal_cdf() ** np.float32(self.liking)
             )
         return watch
 

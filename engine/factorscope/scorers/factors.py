@@ -33,9 +33,7 @@ class Factors(Scorer):
     @classmethod
     def empty(cls, shape: tuple[int, int], scale: Scale | None = None) -> "Factors":
         """No vectors, and biases of zero."""
-        return cls.unbiased(
-            np.zeros((shape[0], 0), np.float32), np.zeros((shape[1], 0), np.float32), 0, scale
-        )
+        return cls.unbiased(np.zeros((shape[0], 0), np.float32), np.zeros((shape[1], 0), np.float32), 0, scale)
 
     @classmethod
     def ranking(cls, scores: Array, users: int = 1) -> "Factors":

@@ -20,9 +20,7 @@ FORMAT, VERSION = "factorscope", 1
 _MANIFEST = "manifest.json"
 
 
-def write(
-    path: Path, model: "Model", run: dict[str, Any] | None = None, test: "Ratings | None" = None
-) -> None:
+def write(path: Path, model: "Model", run: dict[str, Any] | None = None, test: "Ratings | None" = None) -> None:
     from factorscope.store.packing import Packer
 
     train, learner, scorer = model.fitted
@@ -69,9 +67,7 @@ def opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
         TypeError,
         RuntimeError,
     ) as error:
-        raise StoreError(
-            f"{path} is damaged, or is no factorscope file ({error}). Train the model again."
-        ) from error
+        raise StoreError(f"{path} is damaged, or is no factorscope file ({error}). Train the model again.") from error
 
 
 def load_model(path: str | PathLike[str]) -> "Model":

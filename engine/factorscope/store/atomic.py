@@ -53,6 +53,4 @@ def _told(what: str) -> Iterator[None]:
         yield
     except OSError as error:
         cause = error.strerror or error
-        raise StoreError(
-            f"{what}: {cause}. Check the folder and its free space; nothing older was lost."
-        ) from error
+        raise StoreError(f"{what}: {cause}. Check the folder and its free space; nothing older was lost.") from error

@@ -11,9 +11,7 @@ from factorscope.errors import StoreError
 from factorscope.store import atomic
 
 
-def export(
-    frames: pd.DataFrame | Iterable[pd.DataFrame], path: str | PathLike[str], replace: bool = False
-) -> int:
+def export(frames: pd.DataFrame | Iterable[pd.DataFrame], path: str | PathLike[str], replace: bool = False) -> int:
     """Write one table, whole or not at all, in the format that the name ends in. Returns its number of rows."""
     path, rows = check_target(path, replace), 0
 

@@ -32,9 +32,7 @@ class Profile:
         except StoreError:
             raise
         except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
-            raise StoreError(
-                f"Your ratings in {self.path} cannot be read ({error}). Mend or remove it."
-            ) from error
+            raise StoreError(f"Your ratings in {self.path} cannot be read ({error}). Mend or remove it.") from error
 
     def update(self, changes: Mapping[Id, float | None]) -> dict[str, float]:
         """Set ratings, or with None remove them. What another process has added stays."""

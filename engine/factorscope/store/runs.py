@@ -59,9 +59,9 @@ class Run:
             training.seconds,
             datetime.now(UTC).isoformat(timespec="milliseconds"),
         )
-        return cls(
-            *identity, split.train.name, split.key, training.k, training.liked, *results, _model=model
-        ).sharing(split)
+        return cls(*identity, split.train.name, split.key, training.k, training.liked, *results, _model=model).sharing(
+            split
+        )
 
     def sharing(self, split: "Split") -> "Run":
         """Use the rows of an equal split that is in memory, and not a copy from the file."""
@@ -74,10 +74,10 @@ class Run:
 
     @property
     def model(self) -> "Model":
-        if self._model is None:
+        if (model := self._model) is None:
             assert self.path
-            self._model = archive.read_model(self.path, self._train)
-        return self._model
+            model = self._model = archive.read_model(self.path, self._train)
+        return model
 
     @property
     def test(self) -> "Ratings":
@@ -128,9 +128,7 @@ class Run:
 
     def summary(self) -> dict[str, Any]:
         about = {"run": self.id, "name": self.name, "model": self.model_id, "settings": self.settings}
-        return about | {
-            key: getattr(self, key) for key in ("source", "split", "metrics", "seconds", "created")
-        }
+        return about | {key: getattr(self, key) for key in ("source", "split", "metrics", "seconds", "created")}
 
 
 class Runs:
@@ -186,15 +184,8 @@ class Runs:
 
     def check_name(self, name: str, replace: bool = False) -> None:
         name = name.strip()
-        if (
-            not 0 < len(name) <= _LONGEST_NAME
-            or not name.isprintable()
-            or {"/", "\\"} & set(name)
-            or name in ".."
-        ):
-            raise StoreError(
-                f"{name[:70]!r} will not do as a name. Use 1 to {_LONGEST_NAME} characters, and no slash."
-            )
+        if not 0 < len(name) <= _LONGEST_NAME or not name.isprintable() or {"/", "\\"} & set(name) or name in "..":
+            raise StoreError(f"{name[:70]!r} will not do as a name. Use 1 to {_LONGEST_NAME} characters, and no slash.")
         if name in self._ids() or (name in self._names() and not replace):
             raise StoreError(f"The name {name!r} is in use. Pick another, or move it here with --replace.")
 

@@ -25,9 +25,7 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except MemoryError:
-            raise click.ClickException(
-                "Out of memory. Use fewer factors, a smaller model or a sample."
-            ) from None
+            raise click.ClickException("Out of memory. Use fewer factors, a smaller model or a sample.") from None
         except ValueError as error:
             from factorscope.errors import FactorscopeError
 
@@ -37,9 +35,7 @@ class _Commands(click.Group):
 
 
 @click.group(
-    cls=_Commands,
-    context_settings={"help_option_names": ["-h", "--help"]},
-    subcommand_metavar="[SOURCE | COMMAND]",
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]}, subcommand_metavar="[SOURCE | COMMAND]"
 )
 @click.version_option(package_name="factorscope", prog_name="factorscope")
 def commands() -> None:

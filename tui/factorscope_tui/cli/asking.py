@@ -72,14 +72,10 @@ def predict(
 @options.count
 @options.filters
 @options.table_out
-def similar(
-    run: str, item: str, n: int, as_json: bool, path: str | None, replace: bool, **filters: Any
-) -> None:
+def similar(run: str, item: str, n: int, as_json: bool, path: str | None, replace: bool, **filters: Any) -> None:
     """The items nearest to one."""
     model = fs.Runs()[run].model
-    output.table(
-        model.fitted.train.titled(model.similar(_item(model, item), n, **filters)), as_json, path, replace
-    )
+    output.table(model.fitted.train.titled(model.similar(_item(model, item), n, **filters)), as_json, path, replace)
 
 
 @click.command()
@@ -94,32 +90,22 @@ def explain(run: str, user: str | None, history: str | None, item: str, as_json:
         raise click.UsageError("Say for whom, with --user ID or --ratings FILE.")
     model = (kept := fs.Runs()[run]).model
     found = _item(model, item)
-    why = (
-        model.explain_for(_own_ratings(kept, history), found) if history else model.explain(str(user), found)
-    )
+    why = model.explain_for(_own_ratings(kept, history), found) if history else model.explain(str(user), found)
     if as_json:
         output.value(why.to_dict())
         return
     output.facts(
-        {
-            name: part
-            for name, part in vars(why).items()
-            if isinstance(part, float) and (part or name == "score")
-        }
+        {name: part for name, part in vars(why).items() if isinstance(part, float) and (part or name == "score")}
     )
     print(
         f"\nThe ratings that moved it most ({'all of them add up to the taste match' if why.exact else 'an approximation'}):\n"
     )
-    output.table(
-        model.fitted.train.titled(why.strongest()).drop(columns="genres", errors="ignore"), as_json=False
-    )
+    output.table(model.fitted.train.titled(why.strongest()).drop(columns="genres", errors="ignore"), as_json=False)
 
 
 @click.command("map")
 @_run
-@click.option(
-    "-n", type=click.IntRange(1), default=400, show_default=True, help="How many of the most rated items."
-)
+@click.option("-n", type=click.IntRange(1), default=400, show_default=True, help="How many of the most rated items.")
 @click.option("--components", type=(int, int), default=(1, 2), show_default=True)
 @click.option("--raw", is_flag=True, help="Do not make the vectors of length 1 first.")
 @options.table_out
@@ -153,17 +139,13 @@ def dial(run: str, as_json: bool) -> None:
     """What --niche costs in NDCG and gains in coverage."""
     kept = fs.Runs()[run]
     if not len(costs := fs.dial(kept.model, kept.test, k=kept.k, liked=kept.liked)):
-        raise click.ClickException(
-            "This run has no liked held-out rows to judge lists by. Train with --test 0.2."
-        )
+        raise click.ClickException("This run has no liked held-out rows to judge lists by. Train with --test 0.2.")
     output.table(costs, as_json)
 
 
 def _own_ratings(run: "fs.Run", path: str) -> dict[Any, float]:
     history = fs.read_history(path, run.model.fitted.train)
-    output.note(
-        "\n".join([history.summary, *(f"  not matched: {text.safe(name)}" for name in history.unmatched)])
-    )
+    output.note("\n".join([history.summary, *(f"  not matched: {text.safe(name)}" for name in history.unmatched)]))
     return history.ratings
 
 

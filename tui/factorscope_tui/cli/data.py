@@ -20,7 +20,7 @@ def stats(as_json: bool, **source: Any) -> None:
     if market:
         found["market_correlation"] = market.correlation
     if as_json:
-        output.value(found | ({"components": output.records(market.components)} if market else {}))
+        output.value(found | ({"components": text.records(market.components)} if market else {}))
         return
     sizes = {name: text.size(found[name]) for name in ("dense_bytes", "sparse_bytes")}
     plain = {name: f"{found[name]:g}" for name in ("lowest", "highest", "median_per_user", "median_per_item")}

@@ -64,8 +64,7 @@ def delete(run: str, yes: bool) -> None:
             click.confirm(f"Delete the run {text.safe(run)}?", abort=True, err=True)
         except click.Abort:
             raise click.ClickException(
-                "Nothing was deleted."
-                + " Pass --yes to delete without a terminal." * (not sys.stdin.isatty())
+                "Nothing was deleted." + " Pass --yes to delete without a terminal." * (not sys.stdin.isatty())
             ) from None
     store.delete(run)
 

@@ -44,14 +44,10 @@ def train(
     with output.progress() as report:
         run = _finish(training, report, name, replace)
         baselines = training.baselines()
-        groups = (
-            fs.Evaluation(learner, training.split.test, k, liked, threads).breakdown() if breakdown else None
-        )
+        groups = fs.Evaluation(learner, training.split.test, k, liked, threads).breakdown() if breakdown else None
     if as_json:
         output.value(
-            run.summary()
-            | {"baselines": baselines}
-            | ({} if groups is None else {"breakdown": output.records(groups)})
+            run.summary() | {"baselines": baselines} | ({} if groups is None else {"breakdown": text.records(groups)})
         )
         return
     _show(run, baselines)
@@ -70,20 +66,14 @@ def train(
 @options.threads
 @options.as_json
 def compare(
-    source: str,
-    items: str | None,
-    kind: str | None,
-    columns: str | None,
-    models: str | None,
-    as_json: bool,
-    **how: Any,
+    source: str, items: str | None, kind: str | None, columns: str | None, models: str | None, as_json: bool, **how: Any
 ) -> None:
     """Train several models on one split, beside the baselines."""
     chosen = [fs.create(name) for name in dict.fromkeys((models or "").replace(",", " ").split())]
     ratings = options.load(source, items, kind, columns)
     with output.progress() as report:
         report("Training", 0)
-        rows = output.records(fs.compare(ratings, chosen, runs=fs.Runs(), progress=report, **how))
+        rows = text.records(fs.compare(ratings, chosen, runs=fs.Runs(), progress=report, **how))
     if as_json:
         output.value(rows)
         return
@@ -108,12 +98,8 @@ def compare(
 @options.source
 @options.model
 @click.option("--trials", type=click.IntRange(1), default=20, show_default=True)
-@click.option(
-    "--measure", "--metric", "measure", default="", help="rmse, mae, ndcg@K, precision@K, recall@K or map@K."
-)
-@click.option(
-    "--batch", type=click.IntRange(1), default=4, show_default=True, help="Trials that can run at once."
-)
+@click.option("--measure", "--metric", "measure", default="", help="rmse, mae, ndcg@K, precision@K, recall@K or map@K.")
+@click.option("--batch", type=click.IntRange(1), default=4, show_default=True, help="Trials that can run at once.")
 @options.naming
 @options.splitting
 @options.liked
@@ -128,20 +114,16 @@ def tune(
     fs.create(model, settings)
     if name is not None:
         fs.Runs().check_name(name, replace)
-    tuning = fs.Tuning(
-        model, options.split(**data), trials, measure, settings, liked, batch, threads, cluster
-    )
+    tuning = fs.Tuning(model, options.split(**data), trials, measure, settings, liked, batch, threads, cluster)
     with output.progress() as report:
         report("Tuning", 0)
         for trial in tuning.steps():
-            told = (
-                f"Trial {trial.number + 1} of {trials}: {tuning.measure} {text.cell(trial.value) or 'failed'}"
-            )
+            told = f"Trial {trial.number + 1} of {trials}: {tuning.measure} {text.cell(trial.value) or 'failed'}"
             report(told, len(tuning.done) / trials) if sys.stderr.isatty() else output.note(told)
         run = _finish(final := tuning.final(), report, name, replace)
     search = {"measure": tuning.measure, "validation": tuning.best.value}
     if as_json:
-        output.value(run.summary() | search | {"trials": output.records(tuning.to_frame())})
+        output.value(run.summary() | search | {"trials": text.records(tuning.to_frame())})
     else:
         output.table(tuning.to_frame(), as_json=False)
         print(f"\nTrial {tuning.best.number} was best on the validation rows. On the test rows:\n")
@@ -168,21 +150,17 @@ def sweep(
     """Training and validation error against one setting."""
     split = options.split(**data)
     with output.progress() as report:
-        swept = fs.sweep(
-            split, model, setting, values.split(",") if values else None, settings, threads, report
-        )
+        swept = fs.sweep(split, model, setting, values.split(",") if values else None, settings, threads, report)
     output.table(swept, as_json)
     if not as_json and sys.stdout.isatty():
-        from rich import print as show
+        from factorscope_tui.drawing import charts, curves
 
-        from factorscope_tui.charts import draw, sweep_chart
+        text.ascii_only = not text.speaks_utf8()
+        for line in charts.draw(curves.of_sweep(swept), 76, 16):
+            print(text.safe("".join(part for part, _ in line)))
 
-        show(*draw(sweep_chart(swept), 76, 16, ascii_only=not text.speaks_utf8()), sep="\n")
 
-
-def _finish(
-    training: "fs.Training", report: Callable[[str, float], None], name: str | None, replace: bool
-) -> "fs.Run":
+def _finish(training: "fs.Training", report: Callable[[str, float], None], name: str | None, replace: bool) -> "fs.Run":
     report("Starting; the first use compiles the kernels", 0)
     for step in training.steps():
         report(step.describe(training.model.title), step.share)
@@ -191,18 +169,13 @@ def _finish(
 
 
 def _show(run: "fs.Run", baselines: dict[str, dict[str, float]]) -> None:
-    output.facts(
-        {"run": run.label, "model": run.model_id, "settings": run.settings, "time": text.seconds(run.seconds)}
-    )
+    output.facts({"run": run.label, "model": run.model_id, "settings": run.settings, "time": text.seconds(run.seconds)})
     if run.metrics:
         print()
         beside = {run.model_id: run.metrics} | baselines
         measures = dict.fromkeys(measure for metrics in beside.values() for measure in metrics)
         output.rows(
-            [
-                {"measure": measure} | {model: beside[model].get(measure) for model in beside}
-                for measure in measures
-            ]
+            [{"measure": measure} | {model: beside[model].get(measure) for model in beside} for measure in measures]
         )
 
 

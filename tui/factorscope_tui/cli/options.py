@@ -1,12 +1,12 @@
 """Options that several commands share, each declared once."""
 
-import re
 from collections.abc import Callable
 from functools import reduce
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from factorscope_tui import text
 from factorscope_tui.cli import output
 
 if TYPE_CHECKING:
@@ -21,25 +21,18 @@ def _together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]
 
 
 def _pairs(_context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
-    if bad := [text for text in given if "=" not in text]:
+    if bad := [one for one in given if "=" not in one]:
         raise click.BadParameter(f"write {bad[0]!r} as NAME=VALUE, such as factors=32.")
-    return {name.strip().lower(): value for name, value in (text.split("=", 1) for text in given)}
+    return {name.strip().lower(): value for name, value in (one.split("=", 1) for one in given)}
 
 
 def _years(
     _context: click.Context, _option: click.Parameter, given: str | None
 ) -> tuple[int | None, int | None] | None:
     try:
-        return parse_years(given or "")
+        return text.parse_years(given or "")
     except ValueError as error:
         raise click.BadParameter(str(error)) from None
-
-
-def parse_years(text: str) -> tuple[int | None, int | None] | None:
-    if not (found := re.fullmatch(r"(\d{4})?\s*(-)?\s*(\d{4})?", text.strip())):
-        raise ValueError("Write years as 1999, 1990-1999, 2010- or -1980.")
-    first, last = (int(year) if year else None for year in (found[1], found[3] if found[2] else found[1]))
-    return (first, last) if first or last else None
 
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
@@ -50,46 +43,29 @@ replace = click.option("--replace", is_flag=True, help="Take over a name or a fi
 reading = _together(
     click.option("--items", metavar="FILE", help="A table of titles, years and genres."),
     click.option(
-        "--kind",
-        type=click.Choice(["ratings", "counts", "prices"], case_sensitive=False),
-        help="[default: found out]",
+        "--kind", type=click.Choice(["ratings", "counts", "prices"], case_sensitive=False), help="[default: found out]"
     ),
     click.option("--columns", metavar="USER,ITEM[,RATING[,TIME]]", help="By name or number, or 'wide'."),
 )
 source = _together(click.argument("source"), reading)
 splitting = _together(
     click.option(
-        "--test",
-        type=click.FloatRange(0, 1, max_open=True),
-        default=0.2,
-        show_default=True,
-        help="Share held out.",
+        "--test", type=click.FloatRange(0, 1, max_open=True), default=0.2, show_default=True, help="Share held out."
     ),
     click.option(
-        "--by",
-        "--split",
-        "by",
-        type=click.Choice(["random", "time"]),
-        help="[default: random; time for prices]",
+        "--by", "--split", "by", type=click.Choice(["random", "time"]), help="[default: random; time for prices]"
     ),
     click.option("--seed", type=click.IntRange(0), default=42, show_default=True, help="Of the split."),
 )
 liked = click.option("--liked", type=float, help="The least rating that is a hit.  [default: 4 of 5]")
 measuring = _together(
-    click.option(
-        "-k", "--k", "k", type=click.IntRange(1), default=10, show_default=True, help="Length of lists."
-    ),
+    click.option("-k", "--k", "k", type=click.IntRange(1), default=10, show_default=True, help="Length of lists."),
     liked,
 )
 model = _together(
     click.option("--model", required=True, metavar="ID", help="`factorscope models` lists them."),
     click.option(
-        "--set",
-        "settings",
-        multiple=True,
-        metavar="NAME=VALUE",
-        callback=_pairs,
-        help="A setting; repeat it.",
+        "--set", "settings", multiple=True, metavar="NAME=VALUE", callback=_pairs, help="A setting; repeat it."
     ),
 )
 naming = _together(click.option("--name", help="A name for the run."), replace)
@@ -97,9 +73,7 @@ filters = _together(
     click.option("--genre", help="Only this genre."),
     click.option("--years", "--year", "years", metavar="FROM-TO", callback=_years, help="Only these years."),
     click.option("--min-ratings", type=click.IntRange(0), help="Items with fewer ratings come last."),
-    click.option(
-        "--niche", type=click.FloatRange(-1, 1), default=0.0, help="From -1 (popular) to 1 (niche)."
-    ),
+    click.option("--niche", type=click.FloatRange(-1, 1), default=0.0, help="From -1 (popular) to 1 (niche)."),
 )
 table_out = _together(
     click.option("--output", "-o", "path", metavar="FILE", help="Write .csv or .parquet."), replace, as_json

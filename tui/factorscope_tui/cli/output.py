@@ -15,17 +15,7 @@ from factorscope_tui import text
 if TYPE_CHECKING:
     import pandas as pd
 
-_VERBATIM = (
-    "user",
-    "item",
-    "year",
-    "rating",
-    "run",
-    "name",
-    "trial",
-    "rank",
-    "niche",
-)  # not figures to format
+_VERBATIM = ("user", "item", "year", "rating", "run", "name", "trial", "rank", "niche")  # not figures to format
 
 
 def note(message: str) -> None:
@@ -66,13 +56,6 @@ def facts(result: Mapping[str, Any]) -> None:
         print(f"{name:<{width}}  {f'{fact:,}' if type(fact) is int else text.cell(fact)}")
 
 
-def records(frame: "pd.DataFrame") -> list[dict[str, Any]]:
-    """Rows in which a missing figure is absent."""
-    return [
-        {name: one for name, one in row.items() if not text.missing(one)} for row in frame.to_dict("records")
-    ]
-
-
 def rows(
     listed: Sequence[Mapping[str, Any]],
     columns: Sequence[str] | None = None,
@@ -101,18 +84,11 @@ def rows(
 
 
 def _cell(name: str, one: Any) -> str:
-    return (
-        f"{one:g}"
-        if name in _VERBATIM and isinstance(one, float) and not text.missing(one)
-        else text.cell(one)
-    )
+    return f"{one:g}" if name in _VERBATIM and isinstance(one, float) and not text.missing(one) else text.cell(one)
 
 
 def table(
-    frames: "pd.DataFrame | Iterable[pd.DataFrame]",
-    as_json: bool,
-    path: str | None = None,
-    replace: bool = False,
+    frames: "pd.DataFrame | Iterable[pd.DataFrame]", as_json: bool, path: str | None = None, replace: bool = False
 ) -> None:
     """Print or export a table that may come in parts; only one part is held at a time."""
     parts: Iterable[pd.DataFrame] = [frames] if hasattr(frames, "columns") else frames

@@ -1,0 +1,310 @@
+"""The frame of the app: which pane is in view, the keys that work everywhere, and when to redraw."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from time import monotonic
+from typing import Any, ClassVar
+
+from textual import events
+from textual.app import App, ComposeResult, SystemCommand
+from textual.binding import Binding, BindingType
+from textual.containers import Container
+from textual.filter import LineFilter
+from textual.message import Message
+from textual.screen import Screen
+from textual.theme import BUILTIN_THEMES
+from textual.timer import Timer
+from textual.widgets import Input
+
+from factorscope_tui import keys, look, preferences, sharing, text, tour
+from factorscope_tui.dialogs.base import Dialog
+from factorscope_tui.dialogs.opening import Open
+from factorscope_tui.dialogs.sheet import Page, Sheet
+from factorscope_tui.drawing import lines
+from factorscope_tui.drawing.lines import Line
+from factorscope_tui.panes.base import Pane
+from factorscope_tui.panes.compare import ComparePane
+from factorscope_tui.panes.data import DataPane
+from factorscope_tui.panes.map import MapPane
+from factorscope_tui.panes.me import MePane
+from factorscope_tui.panes.train import TrainPane
+from factorscope_tui.panes.users import UsersPane
+from factorscope_tui.state import Source
+from factorscope_tui.widgets import bars
+from factorscope_tui.widgets.canvas import Canvas
+from factorscope_tui.widgets.listing import Column, Listing, Row
+from factorscope_tui.workbench import Workbench
+
+PANES: tuple[type[Pane], ...] = DataPane, TrainPane, UsersPane, MapPane, ComparePane, MePane
+OVERVIEW, _OVERVIEW_SIZE = "overview", (156, 40)
+_AFTER_A_KEY, _AFTER_WORK = 0.025, 0.16  # the least seconds between frames
+
+
+@dataclass
+class Posted(Message):
+    """From a worker: a change to make on the UI thread."""
+
+    change: Callable[[], None]
+    awaited: bool
+
+
+class Factorscope(App[None], inherit_bindings=False):
+    CSS_PATH = "app.tcss"
+    TITLE = "factorscope"
+    AUTO_FOCUS = None
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (80, "-broad")]  # noqa: RUF012
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (24, "-high")]  # noqa: RUF012
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("n", "tour(1)", "Next", tooltip="On the tour: the next stop", priority=True),
+        *(
+            Binding(
+                str(number),
+                f"pane('{pane.NAME.lower()}')",
+                "Panes",
+                show=False,
+                tooltip="Data, Train, Users, Map, Compare, Me",
+            )
+            for number, pane in enumerate(PANES, 1)
+        ),
+        Binding(
+            "0",
+            f"pane('{OVERVIEW}')",
+            "Overview",
+            show=False,
+            tooltip="The first four panes at once, on a wide terminal",
+        ),
+        Binding("m", "pane('me')", "Rate films", tooltip="Rate a few items, and get a list of your own"),
+        Binding("left_square_bracket", "run(-1)", "Run", key_display="[ ]", tooltip="Change the run in view"),
+        Binding("right_square_bracket", "run(1)", "Run", tooltip="Change the run in view"),
+        Binding("o", "open", "Open", tooltip="Open another source"),
+        Binding("y", "copy", "Copy", tooltip="Copy the list or table in view, through OSC 52"),
+        Binding("w", "write", "Write", tooltip="Write the list or table in view to a file"),
+        Binding("T", "next_theme", "Theme", show=False, tooltip="Change the theme"),
+        Binding(
+            "ctrl+p,colon",
+            "command_palette",
+            "Palette",
+            key_display=":",
+            tooltip="The palette of commands, and the tour",
+        ),
+        Binding("escape", "back", "Back", show=False, tooltip="Back out"),
+        Binding("question_mark", "help", "Help", tooltip="The keys of the pane in view"),
+        Binding("ctrl+z", "suspend_process", "Suspend", show=False, priority=True),
+        Binding("q", "quit", "Quit"),
+        Binding("ctrl+c", "quit", "Quit", show=False, priority=True),
+    ]
+
+    def __init__(self, source: Source = Source(), ascii_only: bool = False) -> None:  # noqa: B008
+        super().__init__()
+        text.ascii_only, self.source, self.animation_level = ascii_only, source, "none"
+        self.bench = Workbench(self._post)
+        self.in_view, self.stop = "", -1  # the tour's stop, or -1
+        self._ascii_filter = [look.AsciiFilter()] * ascii_only
+        self._frame: tuple[float, Timer] | None = None
+        self._drawn = 0.0
+        for theme in look.THEMES:
+            self.register_theme(theme)
+        plain = self.no_color or self.console.color_system in (None, "standard")
+        self._themes = ["terminal"] if self.no_color else [theme.name for theme in look.THEMES]
+        remembered = preferences.recall().get("theme")
+        self.theme = remembered if remembered in self._themes else "terminal" if plain else "dark"
+        self.ansi_color = True if self.no_color else None
+        for name in BUILTIN_THEMES:
+            self.unregister_theme(name)
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        return [*super().get_line_filters(), *self._ascii_filter]
+
+    def get_theme_variable_defaults(self) -> dict[str, str]:
+        return {"frame": "gray"}
+
+    def compose(self) -> ComposeResult:
+        yield Canvas("tabs")
+        yield Canvas("welcome")
+        yield Container(id="panes")
+        yield bars.Frame()
+
+    def on_mount(self) -> None:
+        self.main = self.screen
+        self.in_view = OVERVIEW if self._has_room else "train"
+        self._draw()
+        self.call_after_refresh(self._start)
+
+    async def _start(self) -> None:
+        """The frame is on the screen: now the engine may load."""
+        self.bench.open(self.source)
+        await self.main.query_one("#panes").mount_all(pane() for pane in PANES)
+        self.action_pane(self.in_view)
+
+    @property
+    def _has_room(self) -> bool:
+        return self.size.width >= _OVERVIEW_SIZE[0] and self.size.height >= _OVERVIEW_SIZE[1]
+
+    @property
+    def panes(self) -> list[Pane]:
+        """Those in view."""
+        every = list(self.main.query_one("#panes").query_children(Pane))
+        return every[:4] if self.in_view == OVERVIEW else [pane for pane in every if pane.id == self.in_view]
+
+    def _post(self, change: Callable[[], None], awaited: bool) -> None:
+        self.post_message(Posted(change, awaited))
+
+    def on_posted(self, message: Posted) -> None:
+        message.change()
+        self.changed(_AFTER_A_KEY if message.awaited else _AFTER_WORK)
+
+    def changed(self, gap: float = _AFTER_A_KEY) -> None:
+        """Ask for a frame. However often this is called, frames keep their distance; with no call there are none."""
+        due = max(self._drawn + gap, monotonic() + 0.001)
+        if self._frame is None or due < self._frame[0] - 0.005:
+            if self._frame:
+                self._frame[1].stop()
+            self._frame = due, self.set_timer(max(due - monotonic(), 0.001), self._draw)
+
+    def _draw(self) -> None:
+        self._frame, self._drawn = None, monotonic()
+        if not self.screen_stack or not self.main.query(Canvas):  # the app is closing
+            return
+        state, screen = self.bench.state, self.screen
+        names = [(str(number), pane.NAME, pane.NAME.lower() == self.in_view) for number, pane in enumerate(PANES, 1)]
+        about = (
+            [state.data.split.train.name] * bool(state.data) + [state.run.label if state.run else ""] * bool(state.run)
+            if state.data
+            else []
+        )
+        self.main.query_one("#tabs", Canvas).paint(
+            bars.tabs, [("0", "All", self.in_view == OVERVIEW)] * self._has_room + names, about
+        )
+        welcome = self.main.query_one("#welcome", Canvas)
+        welcome.say(
+            "factorscope"
+            if self.bench.loading.job or not self.bench.message
+            else "Nothing is open. Press o to open a source.",
+            "bold primary",
+        )
+        if welcome.display != (state.data is None):
+            welcome.display, self.main.query_one("#panes").display = (state.data is None, state.data is not None)
+            self.action_pane(self.in_view)
+        for pane in self.panes if state.data else ():
+            if pane.is_mounted:
+                pane.draw()
+        if isinstance(screen, Dialog) and screen.is_mounted:
+            screen.draw()
+        for frame in screen.query_children(bars.Frame):
+            if frame.is_mounted:
+                frame.draw(self._status())
+
+    def _status(self) -> list[Line]:
+        bench, width, told = self.bench, self.size.width - 2, []
+        if self.stop >= 0 and bench.state.data and self.stop < len(stops := tour.stops(bench.data.kind)):
+            told += lines.wrap(f"{self.stop + 1}/{len(stops)}  {stops[self.stop].caption(bench)}", "bold", width)
+        if bench.message:
+            told += lines.wrap(bench.message.text, "error" if bench.message.is_error else "good", width)[:5]
+        if job := next((lane.job for lane in bench.lanes if lane.job), None):
+            queued = f"{len(bench.training.jobs) - 1} more to come" if len(bench.training.jobs) > 1 else ""
+            told.append(bars.progress(job.doing, job.share, "paused" if job.steps is not None else queued, width))
+        elif not told and any(monotonic() - since > 0.3 for since in bench.questions.busy.values()):
+            told.append(bars.progress("Working", None, "", width))
+        elif bench.questions.busy:
+            self.changed(0.35)
+        return told
+
+    async def on_event(self, event: events.Event) -> None:
+        pressed = isinstance(event, events.Key | events.MouseUp | events.MouseScrollUp | events.MouseScrollDown)
+        if pressed and not event.is_forwarded and self.bench.state.data:
+            self.bench.message = None
+        await super().on_event(event)
+        if pressed:
+            self.changed()
+
+    async def run_action(self, *args: Any, **kwargs: Any) -> bool:
+        try:
+            return await super().run_action(*args, **kwargs)
+        finally:
+            self.changed()
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(lambda: self.action_pane(self.in_view) if self.in_view == OVERVIEW else self.changed())
+
+    def on_descendant_focus(self, event: events.DescendantFocus) -> None:
+        if isinstance(event.widget, Input):
+            event.widget.cursor_blink = False  # an idle app sends nothing
+        elif self.in_view == OVERVIEW and self.main.focused:  # by a click, or by tab
+            pane = next(one for one in self.main.focused.ancestors_with_self if isinstance(one, Pane))
+            self.action_pane(pane.id or "")
+        self.changed()
+
+    def on_listing_moved(self) -> None:
+        self.changed()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        rules = {"tour": self.stop >= 0 and self.screen is self.main, "run": bool(self.bench.state.runs)}
+        return rules.get(action, self.bench.state.data is not None or action not in ("copy", "write"))
+
+    def action_pane(self, name: str) -> None:
+        self.in_view = "train" if name == OVERVIEW and not self._has_room else name
+        holder, shown = self.main.query_one("#panes"), self.panes
+        holder.set_class(self.in_view == OVERVIEW, "-overview")
+        for pane in holder.children:
+            pane.display = pane in shown
+        shown[0].enter() if len(shown) == 1 else self.main.set_focus(None)
+        self.changed()
+
+    def action_back(self) -> None:
+        if self.stop >= 0:
+            self.stop = -1
+        elif self._has_room:
+            self.action_pane(OVERVIEW)
+
+    def action_run(self, step: int) -> None:
+        self.bench.step_view(step)
+
+    def action_open(self) -> None:
+        last = preferences.recall().get("source")
+        failed = self.bench.tried if not self.bench.state.data or self.bench.tried != self.bench.data.source else None
+        self.push_screen(Open(failed or (Source(*last) if last else self.source), self.bench.open))
+
+    def _table(self) -> Sequence[Row]:
+        view = self.screen if isinstance(self.screen, Dialog) else self.panes[2 if self.in_view == OVERVIEW else 0]
+        if not (rows := view.table()):
+            self.bench.say("There is no list or table in view yet.")
+        return rows
+
+    def action_copy(self) -> None:
+        if rows := self._table():
+            sharing.copy(self, rows)
+
+    def action_write(self) -> None:
+        if rows := self._table():
+            sharing.write(self, rows)
+
+    def action_next_theme(self) -> None:
+        self.theme = self._themes[(self._themes.index(self.theme) + 1) % len(self._themes)]
+        preferences.remember(theme=self.theme)
+
+    def action_tour(self, step: int) -> None:
+        stops = tour.stops(self.bench.data.kind) if self.bench.state.data else []
+        self.stop = self.stop + 1 if step else 0
+        if self.stop >= len(stops):
+            self.stop = -1
+        else:
+            self.action_pane(stops[self.stop].pane)
+            stops[self.stop].start(self.bench)
+
+    def action_help(self) -> None:
+        pane = next((one for one in PANES if one.NAME.lower() == self.in_view), None)
+        described = keys.described([*(pane.BINDINGS if pane else ()), *self.BINDINGS, *Listing.BINDINGS])
+        columns = (Column("", lambda row: row["keys"], 16, role="bold accent"), Column("", lambda row: row["meaning"]))
+        about = pane.HELP if pane else "Press a pane's digit to work in it, and 0 to come back."
+        page = Page([{"keys": shown, "meaning": meaning} for shown, meaning in described], columns, about)
+        self.push_screen(Sheet(f"Help: {pane.NAME}" if pane else "Help", lambda: page))
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        if self.bench.state.data:
+            yield SystemCommand("Tour", "A short demo, run for real on this data", partial(self.action_tour, 0))
+            yield SystemCommand("Train all", "Every suitable model, with its defaults", self.bench.train_all)
+        yield SystemCommand("Open", "Another file or data set", self.action_open)
+        yield SystemCommand("Theme", "Dark, light, or the terminal's own colours", self.action_next_theme)
+        yield SystemCommand("Help", "The keys of the pane in view", self.action_help)
+        yield SystemCommand("Quit", "Runs and your ratings are kept", self.exit)

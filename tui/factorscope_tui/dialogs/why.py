@@ -1,0 +1,43 @@
+"""Why an item has its score."""
+
+from typing import Any
+
+import factorscope as fs
+from factorscope_tui import text
+from factorscope_tui.dialogs.sheet import Page
+from factorscope_tui.drawing.lines import Line, bar
+from factorscope_tui.widgets import items
+from factorscope_tui.widgets.listing import Column
+
+
+def why(run: "fs.Run", person: Any, item: Any) -> Page:
+    """`person` is a user's id, or a newcomer's ratings."""
+    model, train = run.model, run.model.fitted.train
+    found = model.explain_for(person, item) if isinstance(person, dict) else model.explain(person, item)
+    parts = {
+        "the mean": found.mean,
+        "this user": found.user_bias,
+        "this item": found.item_bias,
+        "taste match": found.taste,
+    }
+    told: Line = [
+        (f"{'stars' if model.gives == 'stars' else 'score'} ", "muted"),
+        (f"{found.score:.3f}", "bold accent"),
+        (" =", "muted"),
+    ]
+    for name, value in parts.items():
+        if value or name == "taste match":
+            told += [(f" {value:+.3f} ", "bold"), (name, "muted")]
+    rows = text.records(train.titled(found.strongest(6)))
+    most = max((abs(row["effect"]) for row in rows), default=0) or 1
+    effect = Column(
+        "pushes it", lambda row: f"{row['effect']:+.3f} {bar(abs(row['effect']) / most, 10)}", 18,
+        role=lambda row: "primary" if row["effect"] > 0 else "accent",
+    )  # fmt: skip
+    how = "All of them add up to the taste match." if found.exact else f"For {model.title} this is an approximation."
+    return Page(
+        rows,
+        (items.rated(train.kind), items.TITLE, items.YEAR, effect),
+        f"The ratings that moved it most. {how}",
+        [told],
+    )

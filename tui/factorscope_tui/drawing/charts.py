@@ -1,0 +1,100 @@
+"""Line charts, through plotext."""
+
+import math
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from factorscope_tui import text
+from factorscope_tui.drawing.lines import Line, centred, flow
+
+# For each kind of series: its marker, and its sample in the legend; then the same in ASCII.
+_MARKS = {
+    "line": ("braille", "──", "*", "**"),
+    "dots": ("•", "••", "+", "++"),
+    "faint": ("·", "··", ".", ".."),
+    "level": ("╌", "╌╌", "-", "--"),
+    "points": ("◆", "◆", "o", "o"),
+    "flag": ("▼", "▼", "V", "V"),
+}
+_COLOUR = re.compile(r"\x1b\[([\d;]*)m")
+_FIRST_CODE = 100  # series n is drawn in colour number 100 + n, which is then swapped for its role
+
+
+class Series(NamedTuple):
+    label: str
+    points: Sequence[tuple[float, float]]
+    role: str
+    mark: str = "line"
+
+
+class Chart(NamedTuple):
+    series: Sequence[Series]
+    x_label: str = ""
+    x_range: tuple[float, float] | None = None
+    x_ticks: Sequence[tuple[float, str]] = ()
+    log: bool = False  # of the y axis
+
+
+def draw(chart: Chart, width: int, height: int) -> list[Line]:
+    """plotext's figure is global, so this is for one thread alone."""
+    import plotext
+
+    scale = math.log10 if chart.log else float
+    usable = (
+        one._replace(points=[(x, scale(y)) for x, y in one.points if math.isfinite(y) and (y > 0 or not chart.log)])
+        for one in chart.series
+    )
+    if not (series := [one for one in usable if one.points]) or width < 12 or height < 4:
+        return centred("Nothing to draw yet.", "muted", width, height)
+    marks = [_MARKS[one.mark][2 * text.ascii_only :] for one in series]
+    keys = [
+        [(mark[1] + " ", one.role), (one.label, "muted")] for one, mark in zip(series, marks, strict=True) if one.label
+    ]
+    legend = flow([*keys[::-1], *[[(f"→ {chart.x_label}", "faint")]] * bool(chart.x_label)], width)[
+        : max(height // 5, 1)
+    ]
+    xs, ys = zip(*(point for one in series for point in one.points), strict=True)
+    (left, right), (low, high) = _apart(*(chart.x_range or (min(xs), max(xs)))), _apart(min(ys), max(ys))
+
+    figure = plotext.figure
+    figure.clear()
+    plotext.terminal.limit(False, False)
+    figure.plot_size(width, height - len(legend))
+    figure.theme("colorless")
+    figure.axes(False)
+    y_ticks = _powers(low, high) if chart.log else _ticks(low, high, max((height - len(legend)) // 3, 3))
+    x_ticks = chart.x_ticks or _ticks(left, right, max(width // 10, 2), whole=right - left >= 2)
+    for axis, limits, ticks, gap in (("x", (left, right), x_ticks, ""), ("y", (low, high), y_ticks, " ")):
+        figure.ruler(axis).lim(*limits)
+        figure.ruler(axis).ticks([at for at, _ in ticks], [label + gap for _, label in ticks])
+    for number, (one, mark) in enumerate(zip(series, marks, strict=True)):
+        marker = plotext.marker(mark[0], plotext.pixel(foreground=_FIRST_CODE + number))
+        points = [*one.points[:-1][:: len(one.points) // (2 * width) + 1], one.points[-1]]
+        signal = figure.signal([x for x, _ in points], [y for _, y in points], marker=marker)
+        figure.draw(signal.lines(one.mark not in ("points", "flag")))
+    roles = {f"38;5;{_FIRST_CODE + number}": one.role for number, one in enumerate(series)}
+    rows = (_COLOUR.split(row) for row in figure.build().string().splitlines())
+    return legend + [
+        [(words, roles.get(code, "muted")) for code, words in zip(["", *row[1::2]], row[::2], strict=True)]
+        for row in rows
+    ]
+
+
+def _apart(low: float, high: float) -> tuple[float, float]:
+    margin = 0 if high - low > 1e-6 * abs(high) else abs(high) * 0.05 or 1
+    return low - margin, high + margin
+
+
+def _ticks(low: float, high: float, most: int, whole: bool = False) -> list[tuple[float, str]]:
+    """Round numbers between two limits."""
+    power = 10.0 ** math.floor(math.log10((high - low) / most))
+    step = max(next(power * times for times in (1, 2, 5, 10) if (high - low) / (power * times) <= most + 0.5), whole)
+    decimals = max(-math.floor(math.log10(step)), 0)
+    return [(n * step, f"{n * step:.{decimals}f}") for n in range(math.ceil(low / step), math.floor(high / step) + 1)]
+
+
+def _powers(low: float, high: float) -> list[tuple[float, str]]:
+    powers = range(math.ceil(low), math.floor(high) + 1)
+    places = powers if len(powers) > 1 else (low, high)
+    return [(at, f"{10**at / 1000:.0f}k" if at >= 3 else f"{10**at:.3g}") for at in places]

@@ -1,0 +1,1 @@
+"""One file a pane. Panes draw from the state and do not know each other."""

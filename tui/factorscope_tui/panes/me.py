@@ -1,0 +1,150 @@
+"""Pane 6: rate a few items, and get a list of your own."""
+
+from functools import partial
+from typing import Any, ClassVar, NamedTuple
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Container
+
+import factorscope as fs
+from factorscope_tui import text
+from factorscope_tui.dialogs.forms import Field, Form, find_item
+from factorscope_tui.dialogs.rating import Rating
+from factorscope_tui.dialogs.sheet import Page, Sheet
+from factorscope_tui.lanes import Job
+from factorscope_tui.panes.lists import LIST_BINDINGS, ListsPane
+from factorscope_tui.widgets import items
+from factorscope_tui.widgets.listing import Column, Listing, Row
+
+
+class _Mine(NamedTuple):
+    basis: str
+    top: list[Row]
+    suggested: list[Row]
+    rated: list[Row]
+
+
+class MePane(ListsPane):
+    NAME, OVERLAY = "Me", "me"
+    HELP = (
+        "Each rating is folded into the model in view at once, with no retraining, and is kept for the next start. "
+        "The suggestions are well-known items that would tell the model most."
+    )
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "choose", "Rate", tooltip="Rate the item; in your list, see why it is there"),
+        Binding("enter", "why", "Why", tooltip="Rate the item; in your list, see why it is there"),
+        Binding("slash", "search", "Search", tooltip="Search the titles, and rate one"),
+        *LIST_BINDINGS[:3],
+        Binding(
+            "i", "import", "Import", tooltip="Import your ratings from Letterboxd, IMDb, MovieLens or a plain file"
+        ),
+        Binding("r", "rate", "Rate it", tooltip="Rate the item, in any of the lists"),
+        Binding("x", "unrate", "Remove", tooltip="Remove your rating"),
+        *LIST_BINDINGS[3:],
+    ]
+
+    def compose(self) -> ComposeResult:
+        with Container(id="giving"):
+            yield Listing("suggested")
+            yield Listing("rated")
+        yield Listing("yours")
+
+    @property
+    def person(self) -> dict[str, float]:
+        return self.state.known_ratings
+
+    def draw(self) -> None:
+        state, (suggested, rated, yours) = self.state, self.query(Listing)
+        answer = state.run and self.ask("lists", _lists, state.run, self.person, state.n, state.filters)
+        suggested.label("Seen any of these? Rate a few")
+        rated.label(f"Your ratings: {len(self.person)}")
+        if not answer or not (found := answer.value):
+            for listing in (suggested, rated, yours):
+                listing.show([], (), (answer.error if answer else self.waiting) * (listing is yours))
+            return
+        suggested.show(found.suggested, items.about(found.suggested))
+        rated.show(
+            found.rated,
+            (items.rated(self.bench.data.kind), *items.about(found.rated)),
+            "None yet. Press enter on an item, or / to search.",
+        )
+        yours.label(found.basis, self.shaping())
+        yours.show(found.top, items.listed(found.top), "Nothing is left to list.")
+
+    def allows(self, action: str) -> bool:
+        row, in_list = self.picked, self.listing("yours").has_focus and bool(self.person)
+        rules = {
+            "choose": row and not in_list,
+            "why": row and in_list,
+            "rate": row,
+            "unrate": row and str(row["item"]) in self.state.mine,
+        }
+        return bool(rules.get(action, True)) and super().allows(action)
+
+    def action_choose(self) -> None:
+        self.action_rate()
+
+    def action_rate(self) -> None:
+        row = self.picked
+        assert row
+        self._rate(row)
+
+    def action_unrate(self) -> None:
+        row = self.picked
+        assert row
+        self.bench.rate({row["item"]: None})
+        self.bench.say(f"Removed your rating of {text.title(row)}.")
+
+    def action_search(self) -> None:
+        self.app.push_screen(find_item(self.bench.data, "Find something to rate", self._rate))
+
+    def action_import(self) -> None:
+        def read(path: str, job: Job) -> None:
+            history = fs.read_history(path, data.split.train, data.titles)
+            job.send(partial(self._imported, data, history))
+
+        data, field = self.bench.data, Field("file", "", "ratings.csv, or Letterboxd's zip")
+        self.app.push_screen(
+            Form(
+                "Import your ratings",
+                [field],
+                lambda path: self.bench.loading.add("Importing", partial(read, path.strip())),
+            )
+        )
+
+    def _imported(self, data: Any, history: Any) -> None:
+        if data is self.state.data:
+            self.bench.rate(history.ratings)
+            self.bench.say(history.summary)
+            if history.unmatched:
+                page = Page(
+                    [{"title": name} for name in history.unmatched],
+                    [Column("not matched", lambda row: text.safe(row["title"]))],
+                    history.summary,
+                )
+                self.app.push_screen(Sheet("Imported", lambda: page))
+
+    def _rate(self, row: Row) -> None:
+        train, item = self.bench.data.split.train, row["item"]
+        if train.kind == "counts":  # there are no stars to give: it counts as a usual number of plays
+            self.bench.rate({item: round(train.scale.mean)})
+        else:
+            self.app.push_screen(
+                Rating(
+                    text.title(row),
+                    train.scale,
+                    self.state.mine.get(str(item)),
+                    lambda value: self.bench.rate({item: value}),
+                )
+            )
+
+
+def _lists(run: "fs.Run", mine: dict[str, float], n: int, filters: dict[str, Any]) -> _Mine:
+    import pandas as pd
+
+    model, train = run.model, run.model.fitted.train
+    top = train.titled(model.recommend_for(mine, n, stars=True, **filters))
+    rated = train.titled(pd.DataFrame({"item": train.items.as_stored(list(mine)), "rating": list(mine.values())})[::-1])
+    basis = f"For you, by {model.title}" if mine else "The most popular, until you rate something"
+    return _Mine(basis, text.records(top), text.records(fs.worth_rating(model, mine, 30)), text.records(rated))

@@ -1,0 +1,102 @@
+"""All that the panes draw from. It is changed on the UI thread alone."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:  # the frame is painted before the engine is imported
+    from factorscope import Market, Ratings, Run, Split, Titles
+    from factorscope.explore.projection import Projection
+    from factorscope.summary import Portrait
+    from factorscope_tui.drawing.charts import Chart
+
+PACES = (15, 40, 0, 2, 6)  # epochs a second; 0 is as fast as they come
+
+
+class Source(NamedTuple):
+    path: str = "demo"
+    items: str | None = None
+    kind: Any = None
+    columns: str | None = None
+
+    @property
+    def whole(self) -> "Source":
+        """The same source, from any working folder."""
+        path, items = (
+            str(Path(one).resolve()) if one and one != "demo" and Path(one).exists() else one for one in self[:2]
+        )
+        return self._replace(path=path or self.path, items=items)
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    source: Source
+    ratings: "Ratings"  # all of them or, where that would be a large second copy, the training rows
+    split: "Split"
+    portrait: "Portrait"
+    market: "Market | None"
+
+    @cached_property
+    def titles(self) -> "Titles":
+        """Slow to make for a large catalogue: ask for it on a worker's thread."""
+        from factorscope import Titles
+
+        return Titles(self.split.train)
+
+    @property
+    def kind(self) -> str:
+        return self.split.train.kind
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """A training, a search or a sweep, as the Train pane shows it."""
+
+    model: str
+    label: str
+    settings: dict[str, Any] = field(default_factory=dict)
+    curve: tuple[Any, ...] = ()
+    epochs: int = 0
+    baseline: float | None = None
+    metrics: dict[str, float] = field(default_factory=dict)
+    seconds: float = 0.0
+    draft: bool = False  # judged on validation rows, and not kept
+    ended: bool = False
+    charts: tuple["Chart", ...] = ()  # shown in place of the curve
+
+
+@dataclass
+class State:
+    data: Data | None = None
+    runs: list["Run"] = field(default_factory=list)  # those on this data and split
+    run: "Run | None" = None  # the one in view
+    trace: Trace | None = None
+    ghost: Trace | None = None  # the trace before this draft
+    learning: "tuple[str, Projection] | None" = None  # the map of the model that is training now
+    model: str = "funk"  # in the Train pane's form
+    forms: dict[str, dict[str, Any]] = field(default_factory=dict)  # the settings given, for each model
+    order: str = "ndcg@10"  # of the Compare pane
+    user: int = 0  # a place among the training users
+    mine: dict[str, float] = field(default_factory=dict)
+    n: int = 10
+    filters: dict[str, Any] = field(default_factory=dict)
+    item: Any = None  # under the map's cursor
+    overlay: str | None = None  # on the map: "user" or "me"
+    _known: tuple[Any, dict[str, float]] = field(default_factory=lambda: (None, {}))
+
+    @property
+    def known_ratings(self) -> dict[str, float]:
+        """Those of `mine` whose items the models have seen. The others are kept, for when their items come back."""
+        if self.data and self._known[0] is not self.mine:
+            codes = self.data.split.train.items.find(list(self.mine))
+            self._known = (
+                self.mine,
+                {item: self.mine[item] for item, code in zip(self.mine, codes, strict=True) if code >= 0},
+            )
+        return self._known[1]
+
+
+class Message(NamedTuple):
+    text: str
+    is_error: bool = False

@@ -1,0 +1,63 @@
+"""The lines above and below the panes: tabs, status and keys."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from textual.app import ComposeResult
+from textual.containers import Container
+from textual.screen import Screen
+
+from factorscope_tui import text
+from factorscope_tui.drawing.lines import Line, as_given, fit, length, spread
+from factorscope_tui.keys import key_name
+from factorscope_tui.widgets.canvas import Canvas
+
+
+class Frame(Container):
+    """What every screen has: the status, the footer, and the notice for a terminal that is too small."""
+
+    def compose(self) -> ComposeResult:
+        yield Canvas("status")
+        yield Canvas("footer")
+        yield Canvas("too-small")
+
+    def draw(self, status: list[Line]) -> None:
+        lines, keys, notice = self.query(Canvas)
+        lines.styles.height = max(len(status), 1)
+        lines.paint(as_given, status)
+        keys.paint(footer, shown_keys(self.screen))
+        notice.say("The terminal is too small: {}x{}. It needs 80x24. Press q to quit.".format(*self.app.size), "bold")
+
+
+def tabs(names: Sequence[tuple[str, str, bool]], about: Sequence[str], width: int, height: int) -> list[Line]:
+    """`names` are (key, name, whether it is in view). As much of `about` as fits goes at the right."""
+    left: Line = [(" factorscope ", "bold primary")] if width >= 100 else []
+    for key, name, lit in names:
+        left += [(f" {key} {name} ", "cursor")] if lit else [(f" {key} ", "accent"), (f"{name} ", "")]
+    choices = ([(text.safe(" · ".join(about[start:])) + " ", "muted")] for start in range(len(about)))
+    return [spread(left, next((right for right in choices if length(left) + length(right) < width), []), width)]
+
+
+def progress(doing: str, share: float | None, note: str, width: int) -> Line:
+    done = 0 if share is None else round(16 * share)
+    gauge = [("━" * done, "accent"), ("─" * (16 - done), "faint")]
+    return [*gauge, (" " + fit(text.safe(doing), width - 18 - len(note)), ""), (f" {note}", "muted")]
+
+
+def shown_keys(screen: Screen[Any]) -> tuple[tuple[str, str], ...]:
+    """The key and the name of each action that matters now: the nearest widget's first, help and quit last."""
+    actions: dict[str, tuple[str, str]] = {}
+    for active in screen.active_bindings.values():
+        if (binding := active.binding).show and active.enabled:
+            actions.setdefault(binding.description, (binding.key_display or key_name(binding.key), binding.description))
+    return tuple(sorted(actions.values(), key=lambda one: {"Help": 1, "Quit": 2}.get(one[1], 0)))
+
+
+def footer(keys: Sequence[tuple[str, str]], width: int, height: int) -> list[Line]:
+    parts: list[Line] = [[(f" {key}", "bold accent"), (f" {name} ", "")] for key, name in keys]
+    last = [span for (_, name), part in zip(keys, parts, strict=True) if name in ("Help", "Quit") for span in part]
+    line: Line = []
+    for part in parts[: len(parts) - len(last) // 2]:
+        if length(line) + length(part) + length(last) < width:
+            line += part
+    return [spread(line, last, width)]

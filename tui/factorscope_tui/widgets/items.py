@@ -1,0 +1,47 @@
+"""The columns of a list of items, which look the same wherever they are."""
+
+from factorscope_tui import text
+from factorscope_tui.widgets.listing import Column, Row
+
+
+def _stars(row: Row) -> str:
+    spread = f" {text.safe('±')}{row['std']:.1f}" if "std" in row else ""
+    return f"{row['stars']:.1f}★{spread}"
+
+
+TITLE = Column("title", lambda row: text.title(row, year=False), -5)
+YEAR = Column("year", lambda row: text.cell(row.get("year") and int(row["year"])), 4, role="muted", needs=34)
+GENRES = Column("genres", lambda row: text.safe(row.get("genres", "")).replace("|", ", "), -3, role="muted", needs=56)
+ABOUT = TITLE, YEAR, GENRES
+RANK = Column(
+    "",
+    lambda row: "✓" * row.get("hit", False) + str(row["rank"]),
+    3,
+    True,
+    lambda row: "good bold" if row.get("hit") else "muted",
+)
+SCORE = Column(
+    "score", lambda row: f"{row['score']:.3f}" if abs(row["score"]) < 10 else f"{row['score']:,.0f}", 6, True, "primary"
+)
+STARS = Column("stars", _stars, 5, True, "accent")
+UNSURE_STARS = STARS._replace(width=11)
+_RATED = {
+    "ratings": Column("rating", lambda row: f"{row['rating']:.3g}★", 5, True, "accent"),
+    "counts": Column("count", lambda row: f"{row['rating']:,.0f}", 8, True, "accent"),
+    "prices": Column("return", lambda row: f"{row['rating']:+.1%}", 7, True, "accent"),
+}
+
+
+def rated(kind: str) -> Column:
+    return _RATED[kind]
+
+
+def about(rows: list[Row]) -> tuple[Column, ...]:
+    """The title, and the year and genres if some row has them."""
+    return TITLE, *(column for column in (YEAR, GENRES) if any(column.title in row for row in rows[:200]))
+
+
+def listed(rows: list[Row]) -> tuple[Column, ...]:
+    """For recommendations. A score is never shown as stars."""
+    first = rows[0] if rows else {}
+    return RANK, *about(rows), UNSURE_STARS if "std" in first else STARS if "stars" in first else SCORE
