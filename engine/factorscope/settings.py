@@ -72,7 +72,7 @@ class Setting:
             moved = low if moved < self.search[0] else moved
         else:
             moved = value + direction * (1 if self.type is int else 0.1)
-        return self.type(min(max(round(moved, 6), low), high))
+        return self.type(min(max(moved if self.type is int else float(f"{round(moved, 6):.2g}"), low), high))
 
 
 def setting(help: str, default: Value | None = None, **ranges: Any) -> Any:

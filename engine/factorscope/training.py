@@ -3,11 +3,11 @@
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from time import perf_counter
 from typing import Any, NamedTuple
 
 from factorscope.evaluation import evaluate
 from factorscope.holdout import Holdout, root_mean_square
+from factorscope.kernels.jit import clock
 from factorscope.models.base import Model, Progress
 from factorscope.models.baselines import Mean, Popular
 from factorscope.pool import Pool
@@ -78,7 +78,7 @@ class Training:
     liked: float | None = None
     watched: bool = True  # if not, the curve has its last point alone
     curve: list[Point] = field(default_factory=list)
-    seconds: float = 0.0  # spent fitting: not watching, scoring, or waiting for the caller
+    seconds: float = 0.0  # spent fitting: not compiling, watching, scoring, or waiting for the caller
     metrics: dict[str, float] = field(default_factory=dict)
 
     def run(self) -> "Training":
@@ -88,14 +88,14 @@ class Training:
 
     def steps(self) -> Generator[Progress, None, None]:
         """An epoch at a time. The metrics are there once the steps run out."""
-        self.curve, self.seconds, resumed = [], 0.0, perf_counter()
+        self.curve, self.seconds, resumed = [], 0.0, clock()
         for progress in self.model.fitting(self.split.train, self.threads):
-            self.seconds += perf_counter() - resumed
+            self.seconds += max(clock() - resumed, 0)
             stride = -(-progress.epochs // _MOST_POINTS) if self.watched else progress.epochs
             if progress.epoch and (progress.epochs - progress.epoch) % stride == 0:
                 self.curve.append(self._point(self.model, progress.epoch))
             yield progress
-            resumed = perf_counter()
+            resumed = clock()
         self.metrics = evaluate(self.model, self.split.test, self.k, self.liked, self.threads)
 
     def baselines(self) -> dict[str, dict[str, float]]:

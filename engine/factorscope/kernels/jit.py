@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from time import perf_counter
 from typing import Any, TypeVar, cast
 
 from numba import njit
@@ -31,6 +32,15 @@ def kernel(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """A helper that is compiled into each kernel that calls it."""
     return cast(Function, njit(fastmath=set(FAST), error_model="numpy", forceinline=True)(function))
+
+
+_LOADING = event.TimingListener()
+event.register("numba:compiler_lock", _LOADING)
+
+
+def clock() -> float:
+    """Seconds, on a clock that stands still while a kernel is compiled or read from the cache."""
+    return perf_counter() - (float(_LOADING.duration) if _LOADING.done else 0.0)
 
 
 @contextmanager

@@ -185,22 +185,31 @@ class Model(Learner):
         return frame
 
     def recommend_for(
-        self, ratings: Mapping[Id, float], n: int = 10, *, stars: bool = False, **options: Unpack[ListOptions]
+        self,
+        ratings: Mapping[Id, float],
+        n: int = 10,
+        *,
+        stars: bool = False,
+        skip_dislikes: bool = False,
+        **options: Unpack[ListOptions],
     ) -> pd.DataFrame:
         """Columns rank, item and score for someone who is not in the data, with no retraining.
 
-        With no ratings, these are the most rated items, and `frame.attrs["basis"]` is "popular".
+        With no ratings, these are the most rated items, and `frame.attrs["basis"]` is "popular". To a model
+        without stars, even a poor rating is a sign of interest; `skip_dislikes` keeps the ratings in the lower
+        half of the scale from it.
         """
         train, learner, scorer = self.fitted
         seen = Rows.single(*self._history(ratings))
+        items, values = self._telling(seen.columns, seen.values, skip_dislikes)
         shelf = self.shelf(**options)
         with Pool(1) as pool:
-            if len(seen.columns):
-                scorer = learner.fold_in(train, scorer, seen.columns, seen.values)
+            if len(items):
+                scorer = learner.fold_in(train, scorer, items, values)
             else:
                 scorer, stars = Factors.ranking(train.item_counts), False
             frame = self._frame(scorer, _ONLY_USER, top_n(scorer, _ONLY_USER, seen, shelf, n, pool), stars)
-        frame.attrs["basis"] = "ratings" if len(seen.columns) else "popular"
+        frame.attrs["basis"] = "ratings" if len(items) else "popular"
         return frame
 
     def similar(self, item: Id, n: int = 10, **options: Unpack[ListOptions]) -> pd.DataFrame:
@@ -220,11 +229,13 @@ class Model(Learner):
         row = train.users.require([user])
         return self._explain(scorer, row, *train.by_user.row(row[0]), item)
 
-    def explain_for(self, ratings: Mapping[Id, float], item: Id) -> Explanation:
+    def explain_for(self, ratings: Mapping[Id, float], item: Id, *, skip_dislikes: bool = False) -> Explanation:
         """`explain` for someone who is not in the data."""
         train, learner, scorer = self.fitted
-        if not len((history := self._history(ratings))[0]):
-            raise DataError("With no ratings there is nothing to explain: the list is of the most rated items.")
+        if not len((history := self._telling(*self._history(ratings), skip_dislikes))[0]):
+            raise DataError(
+                "With no ratings to go by there is nothing to explain: the list is of the most rated items."
+            )
         with Pool(1):
             return self._explain(learner.fold_in(train, scorer, *history), _ONLY_USER, *history, item)
 
@@ -266,6 +277,13 @@ class Model(Learner):
         _, last = np.unique(items[::-1], return_index=True)  # 1 and "1" are one item
         kept = len(items) - 1 - last
         kept = kept[items[kept] >= 0]
+        return items[kept], values[kept]
+
+    def _telling(self, items: Codes, values: Floats, skip_dislikes: bool) -> tuple[Codes, Floats]:
+        train = self.fitted.train
+        if not skip_dislikes or self.gives != "score" or train.kind != "ratings":
+            return items, values
+        kept = values >= (train.scale.low + train.scale.high) / 2
         return items[kept], values[kept]
 
     def _frame(self, scorer: Scorer, users: Codes, lists: Lists, stars: bool) -> pd.DataFrame:

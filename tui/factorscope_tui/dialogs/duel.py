@@ -54,7 +54,7 @@ class Duel(Dialog):
         for run, listing in zip(self.runs, self.query(Listing), strict=True):
             answer = self.ask(run.id, _list, run, self.users[self.place])
             user, rows = answer.value or ("", [])
-            listing.label(f"{run.label} for {user}", f"{sum(row['hit'] for row in rows)} hits ✓")
+            listing.label(f"{run.label} for {user}", f"✓ hits: {sum(row['hit'] for row in rows)}")
             listing.show(rows, (items.RANK, *items.about(rows)), answer.error)
 
     def action_user(self, step: int) -> None:
@@ -86,7 +86,7 @@ def _curves(runs: tuple["fs.Run", ...], width: int, height: int) -> list[Line]:
         if len(points) < 2 or (fs.MODELS[run.model_id].gives == "stars") != stars:
             points = [(x, run.metrics[measure]) for x in (1, last) if measure in run.metrics]
         series.append(Series(f"{run.model_id} {measure}", points, role, mark))
-    return charts.draw(Chart(series), width, height)
+    return charts.draw(Chart(series, x_ticks=[(1, " ")] * (last == 2)), width, height)
 
 
 def _differing(runs: tuple["fs.Run", "fs.Run"], width: int, height: int) -> list[Line]:

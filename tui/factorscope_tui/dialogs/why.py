@@ -13,7 +13,9 @@ from factorscope_tui.widgets.listing import Column
 def why(run: "fs.Run", person: Any, item: Any) -> Page:
     """`person` is a user's id, or a newcomer's ratings."""
     model, train = run.model, run.model.fitted.train
-    found = model.explain_for(person, item) if isinstance(person, dict) else model.explain(person, item)
+    found = (
+        model.explain_for(person, item, skip_dislikes=True) if isinstance(person, dict) else model.explain(person, item)
+    )
     parts = {
         "the mean": found.mean,
         "this user": found.user_bias,

@@ -88,7 +88,13 @@ def columns(values: Mapping[str, int], width: int, height: int) -> list[Line]:
         ]
         for row in reversed(range(rows))
     ]
-    stride = -(-(max(map(len, list(values)[1::2] or values)) + 1) // each)
-    first = (len(values) - 1) % stride if max(map(len, values)) < 4 else 0
-    labels = " " * each * first + "".join(fit(label, each * stride) for label in list(values)[first::stride])
-    return [*lines, [margin, (labels, "muted")]]
+    labels, free = "", width
+    for place, label in reversed(list(enumerate(values))):  # from the right, so that the top of the scale is named
+        start = min(len(margin[0]) + place * each + (thick - len(label)) // 2, width - len(label))
+        if (
+            start >= 0
+            and start + len(label) < free + (free == width)
+            and (each > len(label) or not label.endswith(".5"))
+        ):
+            labels, free = label.ljust(free - start) + labels, start
+    return [*lines, [(" " * free + labels, "muted")]]

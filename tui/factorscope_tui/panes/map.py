@@ -252,7 +252,7 @@ def _neighbours(run: "fs.Run", item: Any) -> list[Row]:
 
 def _overlay(run: "fs.Run", person: Any, n: int) -> tuple[list[Any], list[Any]]:
     if isinstance(person, dict):
-        return list(person), run.model.recommend_for(person, n)["item"].tolist()
+        return list(person), run.model.recommend_for(person, n, skip_dislikes=True)["item"].tolist()
     return run.history(person)["item"].tolist(), run.recommend([person], n)["item"].tolist()
 
 

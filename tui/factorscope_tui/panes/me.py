@@ -144,7 +144,8 @@ def _lists(run: "fs.Run", mine: dict[str, float], n: int, filters: dict[str, Any
     import pandas as pd
 
     model, train = run.model, run.model.fitted.train
-    top = train.titled(model.recommend_for(mine, n, stars=True, **filters))
+    top = model.recommend_for(mine, n, stars=True, skip_dislikes=True, **filters)
+    personal, top = top.attrs["basis"] == "ratings", train.titled(top)
     rated = train.titled(pd.DataFrame({"item": train.items.as_stored(list(mine)), "rating": list(mine.values())})[::-1])
-    basis = f"For you, by {model.title}" if mine else "The most popular, until you rate something"
+    basis = f"For you, by {model.title}" if personal else "The most popular, until you rate something well"
     return _Mine(basis, text.records(top), text.records(fs.worth_rating(model, mine, 30)), text.records(rated))

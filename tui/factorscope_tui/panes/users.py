@@ -77,8 +77,10 @@ class UsersPane(ListsPane):
             top.show([], (), answer.error if answer else self.waiting)
             seen.show([], ())
             return
-        what = f"as evaluated: {sum(row['hit'] for row in found.top)} hits" if found.evaluated else f"by {found.model}"
-        top.label(f"Top {len(found.top)} for {found.user}, {what}", "" if found.evaluated else self.shaping())
+        what = (
+            f"as evaluated (✓ hits: {sum(row['hit'] for row in found.top)})" if found.evaluated else f"by {found.model}"
+        )
+        top.label(f"Top {len(found.top)} for user {found.user}, {what}", "" if found.evaluated else self.shaping())
         top.show(found.top, items.listed(found.top), "Nothing is left to list.")
         seen.label(f"Seen: {len(found.seen):,}")
         seen.show(found.seen, (items.rated(data.kind), *items.about(found.seen), _HELD_OUT))

@@ -26,7 +26,7 @@ SCORE = Column(
 STARS = Column("stars", _stars, 5, True, "accent")
 UNSURE_STARS = STARS._replace(width=11)
 _RATED = {
-    "ratings": Column("rating", lambda row: f"{row['rating']:.3g}★", 5, True, "accent"),
+    "ratings": Column("rating", lambda row: f"{row['rating']:.3g}★", 6, True, "accent"),
     "counts": Column("count", lambda row: f"{row['rating']:,.0f}", 8, True, "accent"),
     "prices": Column("return", lambda row: f"{row['rating']:+.1%}", 7, True, "accent"),
 }
