@@ -4,15 +4,14 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from factorscope.errors import DataError
-from factorscope.explore.titles import Titles
+from factorscope.explore.titles import Titles, split_year
 from factorscope.ids import Id
 from factorscope.ratings import Ratings
 from factorscope.read import convert, names
-from factorscope.read.catalog import YEAR, imdb_numbers
+from factorscope.read.catalog import imdb_numbers
 from factorscope.read.loading import as_table
 from factorscope.read.table import Table
 
@@ -20,6 +19,7 @@ from factorscope.read.table import Table
 _EXPORTS = {"letterboxduri": ("Letterboxd", 5), "const": ("IMDb", 10), "tmdbid": ("MovieLens", 5)}
 _COLUMNS = {
     "rating": names.ROLES["rating"],
+    "user": names.ROLES["user"],
     "item": names.ROLES["item"][:2],
     "title": [names.TITLES],
     "original": [{"originaltitle"}],
@@ -51,7 +51,9 @@ def read_history(source: Any, ratings: Ratings, titles: Titles | None = None) ->
         stars = rows["rating"] * 5 / export[1]
         rows["rating"] = ratings.scale.mean if ratings.kind == "counts" else stars.map(ratings.scale.from_stars)
     ratings.checked(rows["rating"])
-    matcher = _Matcher(ratings, titles or Titles(ratings), trust_ids=not export)
+    matcher = _Matcher(
+        ratings, titles or Titles(ratings), plain=not export, by_id=not export and _has_ids(rows, ratings)
+    )
     found, unmatched = {}, []
     for row in rows.itertuples():
         if (item := matcher.match(row)) is None:
@@ -61,33 +63,44 @@ def read_history(source: Any, ratings: Ratings, titles: Titles | None = None) ->
     return History(found, unmatched, export[0] if export else table.name)
 
 
-def _rows(table: Table) -> pd.DataFrame:
+def _places(table: Table) -> dict[str, int]:
     places = {role: found[0] for role, tiers in _COLUMNS.items() if (found := names.find(table.names, tiers))}
     if len(table.names) == 2 and not ("rating" in places and len(places) == 2):
-        places = {"item": int(places.get("rating") == 0), "rating": int(places.get("rating") != 0)}
+        places = {"item": 1, "rating": 0} if places.get("rating") == 0 else {"item": 0, "rating": 1}
     if "rating" not in places or not {"item", "title", "imdb"} & set(places):
         raise DataError(
             f"{table.name} has the columns {', '.join(table.names[:12])}. Give an export from Letterboxd, IMDb "
             "or MovieLens, or two columns: item and rating."
         )
+    return places
+
+
+def _rows(table: Table) -> pd.DataFrame:
+    """The rows that have a rating, with a column for each of `_COLUMNS`: empty text where the file has none."""
+    places = _places(table)
     columns = dict(zip(places, table.read(list(places.values())), strict=True))
-    try:
-        rows = pd.DataFrame(
-            {"rating": convert.numbers(columns.pop("rating"), "rating", table.decimal_comma, dtype=float)}
-        )
-    except convert.BadValue as bad:
-        raise table.fault(bad.row, bad.cause) from None
-    for role in list(_COLUMNS)[1:]:
-        codes, distinct = (
-            convert.texts(columns[role]) if role in columns else (np.zeros(len(rows), int), pd.Series([""]))
-        )
-        rows[role] = distinct.to_numpy()[codes]
-    return rows.assign(imdb=imdb_numbers(rows["imdb"].astype("str")).fillna(0)).dropna(subset="rating")
+    with convert.naming_rows(table):
+        values = convert.numbers(columns.pop("rating"), "rating", table.decimal_comma, dtype=float)
+    rows = pd.DataFrame(dict.fromkeys(_COLUMNS, "") | {"rating": values})
+    for role, column in columns.items():
+        codes, distinct = convert.texts(column)
+        rows[role] = distinct.str.replace(r"^(\d+)\.0$", r"\1", regex=True).to_numpy()[codes]  # 1999.0 is 1999
+    rows = rows.assign(imdb=imdb_numbers(rows["imdb"].astype("str")).fillna(0)).dropna(subset="rating")
+    if rows["user"].nunique() > 1:
+        raise DataError(f"{table.name} has the ratings of {rows['user'].nunique():,} users. Keep the rows of one.")
+    return rows
+
+
+def _has_ids(rows: pd.DataFrame, ratings: Ratings) -> bool:
+    """In a list of titles, 300 is a film, and not the item with that number."""
+    return bool(ratings.items.values.dtype == "str" or rows["item"].str.isdecimal().mean() > 0.5)
 
 
 class _Matcher:
-    def __init__(self, ratings: Ratings, titles: Titles, trust_ids: bool) -> None:
-        self.items, self.titles, self.trust_ids = ratings.items, titles, trust_ids
+    """`plain` is for a file that someone typed, where a title may lack its year. `by_id` trusts its item column."""
+
+    def __init__(self, ratings: Ratings, titles: Titles, plain: bool, by_id: bool) -> None:
+        self.items, self.titles, self.plain, self.by_id = ratings.items, titles, plain, by_id
         self.linked: dict[int, Id] = {}
         if ratings.catalog is not None and "imdb" in ratings.catalog:
             links = pd.Series(ratings.catalog["imdb"].array, ratings.items.values).dropna()
@@ -95,24 +108,24 @@ class _Matcher:
         self.have_links = set(self.linked.values())
 
     def match(self, row: Any) -> Id | None:
-        if row.imdb in self.linked:
+        if row.imdb and row.imdb in self.linked:
             return self.linked[row.imdb]
-        if self.trust_ids and row.item and (code := self.items.find(row.item)[0]) >= 0:
-            return self.items.values[[code]].tolist()[0]  # type: ignore[no-any-return]
+        if self.by_id and row.item in self.items:
+            item: Id = self.items.as_stored(row.item).tolist()[0]
+            return item
         if re.search("series|episode|game", row.type, re.I):
             return None
-        for title in filter(None, (row.title, row.original, row.item if not row.item.isdecimal() else "")):
-            dated = re.search(YEAR, title)
-            year = float(dated[1]) if dated else float(row.year) if row.year.isdecimal() else None
-            if year is None and not self.trust_ids:
-                continue
-            # An item with another IMDb number is another film, whatever its title.
-            found = [
-                one
-                for one in self.titles.match(re.sub(YEAR, "", title), year)
-                if not (row.imdb and one in self.have_links)
-            ]
-            found = [one for one in found if len(found) == 1 or str(one) == row.item]
-            if found:
+        is_id = row.item.isdecimal() and (self.by_id or not self.plain)
+        for title in filter(None, (row.title, row.original, "" if is_id else row.item)):
+            if len(found := self._with_title(title, row)) == 1:
                 return found[0]
         return None
+
+    def _with_title(self, title: str, row: Any) -> list[Id]:
+        title, year = split_year(title)
+        if year is None and row.year.isdecimal():
+            year = int(row.year)
+        if year is None and not self.plain:
+            return []  # in an export, a film with no year is not out yet
+        # An item with another IMDb number is another film, whatever its title.
+        return [item for item in self.titles.match(title, year) if not (row.imdb and item in self.have_links)]

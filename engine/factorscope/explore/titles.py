@@ -32,6 +32,12 @@ def spellings(title: str) -> list[str]:
     return [plain(_BRACKETS.sub("", title)), plain(title), *map(plain, _BRACKETS.findall(title))]
 
 
+def split_year(title: str) -> tuple[str, int | None]:
+    """`Heat (1995)` is `Heat` and 1995."""
+    dated = re.search(YEAR, title)
+    return (title[: dated.start()], int(dated[1])) if dated else (title, None)
+
+
 class Titles:
     """The items of a table by title, the most rated first. An item with no title goes by its id."""
 
@@ -53,18 +59,15 @@ class Titles:
         if year and not len(rows):
             rows = self._containing(plain(query := query.strip()[: year.start()]))
             rows = rows[np.argsort(self._years[rows] != int(year[1]), kind="stable")]
-        if len(rows) < n and len(typed := plain(query)) > 3:
-            close = process.cdist([typed], self._padded, scorer=fuzz.partial_ratio, score_cutoff=72, dtype=np.uint8)[0]
-            near = np.flatnonzero(close)
-            rows = np.append(rows, near[np.argsort(np.log1p(near) - close[near], kind="stable")][:n])
         by_id = self.ratings.items.find([query.strip()])
-        rows = pd.unique(np.concatenate([rows[:1], self.ratings.item_ranks[by_id[by_id >= 0]], rows[: 2 * n]]))[:n]
-        return self.ratings.about(self._ids[rows])
+        rows = np.concatenate([rows[:1], self.ratings.item_ranks[by_id[by_id >= 0]], rows[1:n]])
+        if len(rows) < n:
+            rows = np.append(rows, self._resembling(plain(query))[: 2 * n])
+        return self.ratings.about(self._ids[pd.unique(rows)[:n]])
 
     def one(self, title: str) -> Id:
         """The one item with a title, which may end in a year; or an error that names the nearest."""
-        dated = re.search(YEAR, title)
-        if len(found := self.match(re.sub(YEAR, "", title), float(dated[1]) if dated else None)) == 1:
+        if len(found := self.match(*split_year(title))) == 1:
             return found[0]
         near = self.search(title, 4).filter(["item", "title", "year"]).astype(object).fillna("").to_numpy()
         names = "; ".join(" ".join(map(str, row)).strip() for row in near)
@@ -74,7 +77,7 @@ class Titles:
 
     def match(self, title: str, year: float | None = None) -> list[Id]:
         """The items with this very title and, give or take one, this year: only the best if some fit better."""
-        fits = {}
+        fits: dict[int, tuple[float, int]] = {}  # years off, and whether by another title
         for row, as_alias in self._exact.get(plain(title), ()) or self._exact.get(spellings(title)[0], ()):
             off = 0 if year is None else abs(self._years[row] - year)
             if off <= 1:
@@ -89,6 +92,14 @@ class Titles:
         whole = texts.str.fullmatch(rf"(.* /)? (the |a )?{re.escape(typed)} (/.*)?").to_numpy(bool)
         worth = 3.0 * whole + texts.str.contains(f" {typed}", regex=False).to_numpy(bool) - np.log1p(texts.index / 20)
         return np.asarray(texts.index[np.argsort(-worth, kind="stable")])
+
+    def _resembling(self, typed: str) -> np.ndarray:
+        """Rows that hold what was typed but for a few slips: the closest first, then the most rated."""
+        if len(typed) <= 3:
+            return np.arange(0)
+        close = process.cdist([typed], self._padded, scorer=fuzz.partial_ratio, score_cutoff=72, dtype=np.uint8)[0]
+        near = np.flatnonzero(close)
+        return near[np.argsort(np.log1p(near) - close[near], kind="stable")]
 
     @cached_property
     def _padded(self) -> list[str]:

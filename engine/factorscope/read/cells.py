@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterable
 EMPTY = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?")
 _NUMBER = re.compile(r"[-+−]?[$€£]? ?(\d[\d,.' \u00a0\u202f]*|[.,]\d+)(e[-+]?\d+)? ?[$€£]?|[-+]?inf(inity)?", re.I)
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DATE = re.compile(
-    rf"([a-z]+,? )?(\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}|\d\d?\w*\.?[ -]{_MONTH},?[ -]\d\d+|{_MONTH} \d\d?\w*,? \d{{4}})([ T,].*)?"
-    r"|\d{4}-\d\d",
-    re.I,
+_DAYS = (
+    r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}",  # 2024-12-31, 31.12.24
+    rf"\d\d?\w*\.?[ -]{_MONTH},?[ -]\d\d+",  # 31 Dec 2024
+    rf"{_MONTH} \d\d?\w*,? \d{{4}}",  # December 31st, 2024
 )
+_DATE = re.compile(rf"([a-z]+,? )?({'|'.join(_DAYS)})([ T,].*)?|\d{{4}}-\d\d", re.I)
 
 
 def is_empty(text: str) -> bool:
@@ -23,6 +24,11 @@ def is_date(text: str) -> bool:
 
 def is_number(text: str) -> bool:
     return bool(_NUMBER.fullmatch(text)) and not re.fullmatch(r"\d\d?\.\d\d?\.\d+", text)
+
+
+def is_fraction(text: str) -> bool:
+    """A short number that is not whole, such as 3.5. A long one may be an id that is written in parts."""
+    return is_number(text) and len(text) < 6 and not re.fullmatch(r"-?\d+(\.0+)?", text)
 
 
 def is_time(text: str) -> bool:

@@ -1,5 +1,7 @@
 """Columns as ids, numbers and times. Text is converted once for each distinct value, not once for each row."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,14 +11,26 @@ import pyarrow.compute as pc
 
 from factorscope.arrays import Array, Codes
 from factorscope.read.cells import EMPTY
-from factorscope.read.table import Chunks
+from factorscope.read.table import Chunks, Table
 
 NO_TIME = np.iinfo(np.int64).min
+_EXACT_FLOATS = 2**53  # past this, a float cannot tell whole numbers apart
+_ROUNDED = r"-?\d(\.\d+)?[eE]\+\d\d+"
+_WHOLE = r"(0|-?[1-9][0-9]{0,17}|[1-8][0-9]{18})(\.0)?"  # fits int64, and has no zero in front to lose
 
 
 class BadValue(Exception):
     def __init__(self, row: int, cause: str) -> None:
         self.row, self.cause = row, cause
+
+
+@contextmanager
+def naming_rows(table: Table) -> Iterator[None]:
+    """A bad value in a column of `table` becomes an error with the place and the text of its row."""
+    try:
+        yield
+    except BadValue as bad:
+        raise table.fault(bad.row, bad.cause) from None
 
 
 class Texts(NamedTuple):
@@ -43,8 +57,10 @@ def _encoded(chunk: Any) -> Any:
         chunk = chunk.dictionary_decode()
     if pa.types.is_list(chunk.type):
         chunk = pc.binary_join(chunk.cast(pa.list_(pa.string())), "|")
-    if pa.types.is_floating(chunk.type) and pc.all(pc.equal(pc.floor(chunk), chunk)).as_py():
-        chunk = chunk.cast(pa.int64(), safe=False)  # ids that a hole has turned into floats
+    if pa.types.is_floating(chunk.type):
+        with suppress(pa.ArrowInvalid):
+            whole = chunk.cast(pa.int64())  # ids that a hole has turned into floats
+            chunk = whole if (pc.max(pc.abs(chunk)).as_py() or 0) < _EXACT_FLOATS else chunk
     return chunk.cast(pa.string()).fill_null("").dictionary_encode()
 
 
@@ -59,14 +75,18 @@ def ids(chunks: Chunks, typed: bool) -> tuple[Codes, pd.Index]:
     """Each row's place among the sorted distinct ids, or -1 for a hole. Unless `typed`, "7" is the number 7."""
     if all(pa.types.is_signed_integer(chunk.type) and not chunk.null_count for chunk in chunks):
         return _whole_ids([chunk.to_numpy() for chunk in chunks if len(chunk)])
-    codes, distinct = texts(chunks)
+    column = codes, distinct = texts(chunks)
     kind = getattr(chunks[0].type, "value_type", chunks[0].type)
+    meant_as_text = typed and (pa.types.is_string(kind) or pa.types.is_large_string(kind))
     known = distinct[distinct != ""].drop_duplicates()
-    as_text = typed and (pa.types.is_string(kind) or pa.types.is_large_string(kind))
-    if not as_text and known.str.fullmatch(r"0|-?[1-9][0-9]{0,17}|[1-8][0-9]{18}").all():
+    if not meant_as_text and known.str.fullmatch(_WHOLE).all():
+        distinct = distinct.str.removesuffix(".0")  # as pandas writes ids that a hole has turned into floats
+        known = distinct[distinct != ""].drop_duplicates()
         known = known.iloc[np.argsort(known.astype(np.int64).to_numpy())]
         index = pd.Index(known.astype(np.int64).to_numpy())
-    else:  # the shorter first, so that numbers keep their order when they are text
+    else:
+        column.refuse(distinct.str.fullmatch(_ROUNDED), "the id {} has lost digits. Export the ids as text.")
+        # The shorter first, so that numbers keep their order when they are text.
         keys = pa.table({"length": known.str.len().to_numpy(), "text": pa.array(known)})
         known = known.iloc[pc.sort_indices(keys, [("length", "ascending"), ("text", "ascending")]).to_numpy()]
         index = pd.Index(known.array)
@@ -101,37 +121,44 @@ def numbers(
         if (values := _plain_numbers(chunks)) is not None:
             values = values.astype(dtype, copy=False)
         else:
-            column = texts(chunks)
-            spelt = column.distinct.str.lower().replace({"true": "1", "false": "0"})
-            empty = spelt.isin(EMPTY)
-            spelt = spelt.str.replace("[$€£\u00a0\u202f]", "", regex=True).str.strip().str.replace("−", "-")
-            spelt = spelt.str.replace(r"[ '](\d{3})", r"\1", regex=True)
-            parsed = pd.to_numeric(_with_points(column, spelt, decimal_comma, whole).mask(empty), errors="coerce")
-            column.refuse(parsed.isna() & ~empty, f"the {noun} {{}} is not a number. Mend it, or leave it empty.")
-            values = parsed.to_numpy(dtype)[column.codes]
+            values = _from_text(texts(chunks), noun, decimal_comma, whole, dtype)
     if noun != "time" and (huge := (values > 1e15) | (values < -1e15)).any():
         raise BadValue(int(np.argmax(huge)), f"the {noun} is infinite, or past the limit of 1e15. Mend or remove it.")
     return np.asarray(values)
 
 
+def _from_text(column: Texts, noun: str, decimal_comma: bool, whole: bool, dtype: Any) -> Array:
+    spelt = column.distinct.str.lower().replace({"true": "1", "false": "0"})
+    empty = spelt.isin(EMPTY)
+    spelt = spelt.str.replace("[$€£\u00a0\u202f]", "", regex=True).str.strip().str.replace("−", "-")
+    spelt = spelt.str.replace(r"[ '](\d{3})", r"\1", regex=True)
+    parsed = pd.to_numeric(_with_points(column, spelt, decimal_comma, whole).mask(empty), errors="coerce")
+    column.refuse(parsed.isna() & ~empty, f"the {noun} {{}} is not a number. Mend it, or leave it empty.")
+    return np.asarray(parsed.to_numpy(dtype)[column.codes])
+
+
 def _with_points(column: Texts, spelt: pd.Series, decimal_comma: bool, whole: bool) -> pd.Series:
-    """The column with a point for its decimal mark and no marks between thousands."""
+    """The column with a point for its decimal mark and no marks between thousands.
+
+    `1,234` alone can be either, so the rest of the column decides: `1,5` or `1,234,567` settle it.
+    """
     marked = {mark: spelt.str.contains(mark, regex=False) for mark in ",."}
-    if not marked[","].any() and not (marked["."].any() and (decimal_comma or whole)):
+    # Among whole numbers in the hundreds, 1.234 is as likely a thousand as a fraction.
+    hundreds = spelt.str.fullmatch(r"[2-9]\d\d").any()
+    if not marked[","].any() and not (marked["."].any() and (decimal_comma or whole or hundreds)):
         return spelt
     grouped = {
         mark: spelt.str.fullmatch(rf"-?[1-9]\d{{0,2}}(\{mark}\d{{3}})+(\{other}\d+)?") for mark, other in (",.", ".,")
     }
-    surely = {mark: (grouped[mark] & (spelt.str.count("[.,]") > 1)).any() for mark in ",."}
     decimal = {mark: (marked[mark] & ~grouped[","] & ~grouped["."]).any() for mark in ",."}
     for mark, other in (",.", ".,"):
-        if grouped[mark].any() and not decimal[mark] and (surely[mark] or decimal[other] or whole):
-            spelt = spelt.mask(grouped[mark], spelt.str.replace(mark, ""))
-            break
-    else:
-        doubtful = "." if decimal_comma else ","
-        if not decimal[doubtful]:
-            column.refuse(grouped[doubtful], "{} may have decimals or thousands. Write numbers as 1234 or 1.2340.")
+        twice_marked = (grouped[mark] & (spelt.str.count("[.,]") > 1)).any()
+        if grouped[mark].any() and not decimal[mark] and (twice_marked or decimal[other] or whole):
+            return spelt.mask(grouped[mark], spelt.str.replace(mark, "")).str.replace(",", ".")
+    for mark in ",." if hundreds else "." if decimal_comma else ",":
+        if not decimal[mark]:
+            cause = "{} may have decimals or thousands. Write numbers as 1234 or 1.2340, or give --kind counts."
+            column.refuse(grouped[mark], cause)
     return spelt.str.replace(",", ".")
 
 
@@ -155,6 +182,8 @@ def _from_numbers(values: Array) -> Array:
     holes = ~np.isfinite(values)
     known = values[~holes] if holes.any() else values
     low, high = (known.min(), known.max()) if len(known) else (0, 0)
+    if low < -1e11 or high > 1e19:
+        raise BadValue(int(np.argmax(values == (low if low < -1e11 else high))), "the time is out of range. Mend it.")
     if low >= 1900_01_01 and high <= 2100_12_31:
         dates = pd.to_datetime(known.astype(np.int64).astype(str), format="%Y%m%d", errors="coerce")
         known = known if dates.hasnans else dates.to_numpy("datetime64[s]").view(np.int64)

@@ -58,7 +58,7 @@ class File:
             while block := stream.read(size):
                 unpacked, size = unpacked + len(block), _BLOCK
                 limits.check_size(self.name, unpacked, raw.tell())
-                yield block, raw.tell() / self.size
+                yield block, raw.tell() / max(self.size, 1)
 
     def beside(self, pattern: re.Pattern[str]) -> list["File"]:
         return [file for file in self.neighbours() if file.name != self.name and pattern.fullmatch(file.name)]

@@ -10,10 +10,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from factorscope.errors import DataError
+from factorscope.errors import DataError, TooLargeError
 from factorscope.read import files, limits, lines
 from factorscope.read.files import File
-from factorscope.read.table import HEAD_ROWS, Chunks, FrameTable, Hints, Progress, Table, bad_row
+from factorscope.read.table import HEAD_ROWS, Chunks, FrameTable, Hints, Progress, Table, as_text, bad_row
 from factorscope.read.text import TextTable, narrow
 
 
@@ -35,9 +35,13 @@ def _parquet(file: File) -> Table:
             groups = map(content.metadata.row_group, range(content.num_row_groups))
             limits.check_rows(file.name, content.metadata.num_rows)
             limits.check_size(file.name, sum(group.total_byte_size for group in groups), limits.BYTES)
-            table = FrameTable(content.read().to_pandas(self_destruct=True, split_blocks=True), file.name)
-        except pa.ArrowException as error:
+            # As floats, long ids beside a hole would lose digits.
+            frame = content.read().to_pandas(self_destruct=True, split_blocks=True, integer_object_nulls=True)
+        except TooLargeError:
+            raise
+        except (pa.ArrowException, ValueError, LookupError, TypeError) as error:  # the last three from pandas's notes
             raise DataError(f"{file.name} is a damaged Parquet file ({error}). Write it again.") from error
+    table = FrameTable(frame, file.name)
     table.form = "Parquet"
     return table
 
@@ -49,7 +53,7 @@ def _workbook(file: File) -> Table:
     with file.open() as stream:
         try:
             book = CalamineWorkbook.from_filelike(stream)
-            sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
+            sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names]
         except CalamineError as error:
             raise DataError(f"{file.name} is not a workbook that can be read ({error}). Save it as CSV.") from error
     named = [sheet for sheet in sheets if sheet.name.lower() == "ratings"]
@@ -130,10 +134,10 @@ def _objects(text: bytes) -> list[dict[str, Any]] | None:
 
 def _texts(rows: list[dict[str, Any]], key: str) -> list[str]:
     values = (row.get(key) for row in rows)
-    return [value if type(value) is str else _spelt(value) for value in values]
+    return [value if type(value) is str and value.isascii() else _spelt(value) for value in values]
 
 
 def _spelt(value: Any) -> str:
     if isinstance(value, list):
-        return "|".join(map(str, value))
-    return "" if value is None else str(int(value) if isinstance(value, bool) else value)
+        value = "|".join(map(str, value))
+    return "" if value is None else as_text(int(value) if isinstance(value, bool) else value)

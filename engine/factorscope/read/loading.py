@@ -12,11 +12,10 @@ import pyarrow as pa
 
 from factorscope.errors import DataError, FactorscopeError, SettingError
 from factorscope.ratings import Kind, Ratings
-from factorscope.read import files, gather, names
+from factorscope.read import files, gather, names, shapes
 from factorscope.read.catalog import describes_items, read_catalog
-from factorscope.read.cells import is_date, mostly
-from factorscope.read.columns import Columns, Roles, assign, is_price_list
-from factorscope.read.convert import BadValue
+from factorscope.read.columns import Columns, Roles, assign
+from factorscope.read.convert import naming_rows
 from factorscope.read.files import File
 from factorscope.read.formats import open_table
 from factorscope.read.settle import settle
@@ -56,11 +55,9 @@ def load(
     roles = assign(table, columns)
     if kind is None and _holds_prices(table, roles):
         kind = "prices"
-    hints = kind == "prices", kind == "counts", partial(report, f"Reading {table.name}")
-    try:
-        cells = gather.long(table, roles, *hints) if roles else gather.wide(table, *hints)
-    except BadValue as bad:
-        raise table.fault(bad.row, bad.cause) from None
+    reading = partial(report, f"Reading {table.name}")
+    with naming_rows(table):
+        cells = gather.long(table, roles, kind, reading) if roles else gather.wide(table, kind, reading)
     pa.default_memory_pool().release_unused()
     cells.notes = {"format": table.form} | cells.notes | ({"terms": TERMS} if dataset else {})
     ratings = settle(cells, table.name, kind)
@@ -96,18 +93,21 @@ def read_pairs(source: Any) -> tuple[pd.Index, pd.Index]:
     """The user and the item of each row of a table, repeats included."""
     table, _ = as_table(source)
     roles = assign(table, {"rating": None, "time": None})
-    cells = gather.long(table, roles, prices=False, counts=False, progress=None)
+    with naming_rows(table):
+        cells = gather.long(table, roles)
     return cells.users.take(cells.user_codes), cells.items.take(cells.item_codes)
 
 
 def as_table(source: Any) -> tuple[Table, File | None]:
-    if isinstance(source, pd.DataFrame):
-        table, file = FrameTable(source), None
+    table: Table
+    if isinstance(source, pd.DataFrame | pd.Series):
+        table, file = FrameTable(pd.DataFrame(source)), None
     elif isinstance(source, str | os.PathLike):
-        table = open_table(file := files.find(source))  # type: ignore[assignment]
+        file = files.find(source)
+        table = open_table(file)
     else:
-        raise DataError(f"A {type(source).__name__} cannot be read. Give a path, a DataFrame or a sparse matrix.")
-    if not table.head:
+        raise DataError(f"The type {type(source).__name__} cannot be read. Give a path, DataFrame or sparse matrix.")
+    if not table.head or not table.names:
         raise DataError(f"{table.name} is empty. It needs a row for each rating: user, item, rating.")
     return table, file
 
@@ -121,8 +121,8 @@ def _named(source: Any) -> Dataset | None:
 
 def _holds_prices(table: Table, roles: Roles) -> bool:
     if roles:
-        return is_price_list(table) and bool(names.find([table.names[roles["user"]]], names.ROLES["time"]))
-    return mostly(is_date, table.sample(0)) or bool(names.find(table.names[:1], names.ROLES["time"]))
+        return shapes.is_price_list(table) and bool(names.find([table.names[roles["user"]]], names.ROLES["time"]))
+    return shapes.starts_with_dates(table)
 
 
 def _with_items(ratings: Ratings, items: Any, file: File | None) -> Ratings:

@@ -5,7 +5,7 @@ import re
 from anyascii import anyascii
 
 
-def _words(text: str) -> list[str]:
+def words(text: str) -> list[str]:
     return text.split()
 
 
@@ -13,16 +13,12 @@ def _ids(nouns: list[str]) -> set[str]:
     return {form.format(noun) for noun in nouns for form in ("{}id", "id{}", "{}idx", "{}key", "{}no", "{}code")}
 
 
-_USERS = _words(
-    "user customer member visitor reviewer rater client person listener account profile buyer reader player"
-)
-_THINGS = _words(
-    "item movie film product book artist song track game anime show article business recipe joke video app"
-)
+_USERS = words("user customer member visitor reviewer rater client person listener account profile buyer reader player")
+_THINGS = words("item movie film product book artist song track game anime show article business recipe joke video app")
 
 # For each role, names in tiers: a column of an earlier tier wins, and two of one tier are ambiguous.
-COUNTS = set(_words("count counts plays playcount playcounts listens listencount clicks views purchases quantity qty"))
-STARS = set(_words("rating ratings stars star rate overall grade vote bookrating userrating yourrating starrating"))
+COUNTS = set(words("count counts plays playcount playcounts listens listencount clicks views purchases quantity qty"))
+STARS = set(words("rating ratings stars star rate overall grade vote bookrating userrating yourrating starrating"))
 TITLES = {"title", "name", "security", *(noun + end for noun in _THINGS for end in ("title", "name"))}
 ROLES: dict[str, list[set[str]]] = {
     "user": [_ids(_USERS) | {"uid", "custid"}, {*_USERS, "users"}, {noun + "name" for noun in _USERS} | {"sessionid"}],
@@ -33,12 +29,14 @@ ROLES: dict[str, list[set[str]]] = {
     ],
     "rating": [STARS | {"score", "reviewscore"}, COUNTS | {"weight", "value", "preference", "hours", "frequency"}],
     "time": [
-        set(_words("timestamp time ts datetime unixtime unixreviewtime ratedat timestampms epoch")),
-        set(_words("date createdat daterated ratingdate reviewdate invoicedate orderdate eventtime day when")),
+        set(words("timestamp time ts datetime unixtime unixreviewtime ratedat timestampms epoch")),
+        set(words("date createdat daterated ratingdate reviewdate invoicedate orderdate eventtime day when")),
     ],
 }
 PRICES = [{"adjclose", "adjustedclose"}, {"close", "price"}]
-GENRES = set(_words("genres genre category categories class sector gicssector"))
+PRICE_ROLES = {"user": ROLES["time"], "item": ROLES["item"], "rating": PRICES, "time": []}
+TOTALS = set(words("total totals grandtotal sum all average mean"))  # the margins of a pivot table
+GENRES = set(words("genres genre category categories class sector gicssector"))
 YEARS = {"year", "releaseyear", "yearofpublication"}
 # A number that is plainly not how much someone liked something.
 NOT_A_RATING = re.compile(r"|.*(id|price|amount|year|age|index|zip|code)|unnamed\d*")

@@ -14,14 +14,13 @@ from factorscope.read.gather import Cells
 
 def settle(cells: Cells, name: str, kind: Kind | None) -> Ratings:
     _leave_out(cells, np.isnan(cells.values), "empty")
-    if cells.times is not None and (untimed := cells.times == NO_TIME).any():
-        raise cells.fault(int(np.argmax(untimed)), "the time is empty. Fill it in, or name the columns without it.")
+    if cells.times is not None:
+        cells.refuse(cells.times == NO_TIME, "the time is empty. Fill it in, or name the columns without it.")
     if kind == "ratings" and cells.value_name is None:
         raise DataError(f"{name} has no column of ratings. Name one with --columns, or read it as counts.")
     kind = kind or (_recognise(cells) if len(cells.values) else "ratings")
     if kind == "counts":
-        if (negative := cells.values < 0).any():
-            raise cells.fault(int(np.argmax(negative)), "a count is below 0. Remove it, or use --kind ratings.")
+        cells.refuse(cells.values < 0, "a count is below 0. Remove it, or use --kind ratings.")
         _leave_out(cells, cells.values == 0, "zero_counts")
     if kind == "prices":
         _number_dates(cells, name)
@@ -31,9 +30,11 @@ def settle(cells: Cells, name: str, kind: Kind | None) -> Ratings:
     if len(cells.values) < 2:
         found = "only a single row" if len(cells.values) else "no row"
         raise DataError(f"{name} has {found} with a value. There is nothing to learn from that: add more {kind}.")
-    ids = Ids(cells.users, "user"), Ids(cells.items, "item")
-    rows = cells.user_codes, cells.item_codes, cells.values.astype(np.float32, copy=False), cells.times
-    ratings = Ratings(*ids, *rows, kind, name=name, notes=cells.notes)
+    users, items = Ids(cells.users, "user"), Ids(cells.items, "item")
+    values = cells.values.astype(np.float32, copy=False)
+    ratings = Ratings(
+        users, items, cells.user_codes, cells.item_codes, values, cells.times, kind, name=name, notes=cells.notes
+    )
     return ratings.take(slice(None)) if cells.idle_ids else ratings
 
 
@@ -44,30 +45,45 @@ def _leave_out(cells: Cells, rows: Array, note: str) -> None:
 
 
 def _recognise(cells: Cells) -> Kind:
-    """Counts pile up at the bottom and trail far off; ratings stay within a scale."""
     values = cells.values
     if cells.value_name is None or cells.value_name in names.COUNTS:
         return "counts"
-    sample, low, high = values[:: len(values) // 200_000 + 1], values.min(), values.max()
-    levels, median = np.unique(np.append(sample, [low, high])), np.median(sample)
-    varied = len(levels) > min(20, len(values) / 2)
-    long_tail = high > 100 and high > 20 * median and varied
-    mostly_ones = median <= 2 and (levels % 1 == 0).all() and high > 10 and cells.value_name not in names.STARS
-    if low == high == 1 or (low >= 0 and (long_tail or (mostly_ones and (sample == 1).mean() > 0.4))):
+    sample = values[:: len(values) // 200_000 + 1]
+    levels = np.unique(np.append(sample, [values.min(), values.max()]))
+    if _look_counted(sample, levels, called_stars=cells.value_name in names.STARS):
         return "counts"
-    if 4 < len(levels) <= 30 and len(values) > 20:  # a slip of the finger would stretch the whole scale
-        for stray, rest in ((high, levels[:-1]), (low, levels[1:])):
-            if np.abs(rest - stray).min() > 3 * np.ptp(rest):
-                cause = f"{stray:g} is far off the other ratings, {rest[0]:g} to {rest[-1]:g}. Mend it, or give --kind."
-                raise cells.fault(int(np.argmax(values == stray)), cause)
+    if 4 < len(levels) <= 30 and len(values) > 20:
+        _refuse_stray(cells, levels)
     return "ratings"
+
+
+def _look_counted(sample: Array, levels: Array, called_stars: bool) -> bool:
+    """Counts pile up at the bottom and trail far off; ratings stay within a scale."""
+    low, high = levels[0], levels[-1]
+    if low == high == 1:
+        return True
+    if low < 0 or not (positive := sample[sample > 0]).size:
+        return False
+    median = np.median(positive)  # many scales have a crowded 0 for "seen, not rated"
+    varied = len(levels) > (20 if called_stars else min(20, len(sample) / 2))
+    long_tail = varied and high > max(100, 20 * median)
+    mostly_ones = not called_stars and high > 10 and median <= 2 and (positive == 1).mean() > 0.4
+    return bool(long_tail or (mostly_ones and (levels % 1 == 0).all()))
+
+
+def _refuse_stray(cells: Cells, levels: Array) -> None:
+    """A slip of the finger, or 99 for "not rated", would stretch the whole scale. Any scale may start at 0 or 1."""
+    for stray, rest in ((levels[-1], levels[:-1]), (levels[0], levels[1:])):
+        if stray not in (0, 1) and np.abs(rest - stray).min() > 3 * np.ptp(rest):
+            cause = f"{stray:g} is far off the other ratings, {rest[0]:g} to {rest[-1]:g}. Mend it, or give --kind."
+            cells.refuse(cells.values == stray, cause)
 
 
 def _merge_repeats(cells: Cells, add: bool) -> None:
     """Of a repeated user and item, keep the latest row, with the sum of them all if `add`."""
 
     def pairs() -> Array:
-        keys = cells.user_codes.astype(np.int64 if len(cells.users) * len(cells.items) >= 2**32 else np.uint32)
+        keys: Array = cells.user_codes.astype(np.int64 if len(cells.users) * len(cells.items) >= 2**32 else np.uint32)
         keys *= len(cells.items)
         return np.asarray(np.add(keys, cells.item_codes, out=keys, casting="unsafe"))
 
@@ -103,8 +119,7 @@ def _to_returns(cells: Cells) -> None:
     if (cells.values < 0).mean() > 0.2 and np.median(np.abs(cells.values)) < 0.2:
         cells.notes["values"] = "returns already"
         return
-    if (worthless := cells.values <= 0).any():
-        raise cells.fault(int(np.argmax(worthless)), "a price is not above 0. Leave the cell empty if there is none.")
+    cells.refuse(cells.values <= 0, "a price is not above 0. Leave the cell empty if there is none.")
     cells.keep(np.lexsort((cells.user_codes, cells.item_codes)))
     follows = np.append(False, (np.diff(cells.user_codes) == 1) & (np.diff(cells.item_codes) == 0))[: len(cells.values)]
     cells.values = cells.values / np.roll(cells.values, 1) - 1

@@ -13,9 +13,10 @@ from pyarrow import csv
 from factorscope.errors import DataError
 from factorscope.pool import Pool
 from factorscope.read import limits, lines
-from factorscope.read.dialect import SEPARATORS, Record, sniff, wrong_width
+from factorscope.read.dialect import SEPARATORS, Record
 from factorscope.read.files import File
-from factorscope.read.table import Chunks, Hints, Progress, Table, bad_row
+from factorscope.read.layout import sniff, wrong_width
+from factorscope.read.table import HEAD_ROWS, Chunks, Hints, Progress, Table, bad_row
 
 _PLAIN = re.compile(r"\d+(\.\d\d?)?")  # a number that can be read in one way only
 
@@ -23,10 +24,7 @@ _PLAIN = re.compile(r"\d+(\.\d\d?)?")  # a number that can be read in one way on
 class TextTable(Table):
     def __init__(self, file: File, unit: str = "line") -> None:
         self.file, self.name, self.unit = file, file.name, unit
-        start = b"".join(block.text for block in islice(lines.blocks(file), 1 if file.size > 2**22 else 3))
-        if start.count(b"\n") < 20:  # very long lines
-            start = b"".join(block.text for block in islice(lines.blocks(file), 3))
-        self.dialect, header, head, self.width, titles = sniff(file.name, start)
+        self.dialect, header, head, self.width, titles = sniff(file.name, _start(file))
         if not head:
             raise DataError(f"{file.name} has a header and no rows. It needs a row for each rating.")
         self.headed, self.first_line = header is not None, head[0].line
@@ -79,13 +77,11 @@ class TextTable(Table):
         """None if the text is not such a table."""
         text = self.dialect.tidy(text)
         quotes = self.dialect.quotes_pair(text)
-        if not quotes and self.dialect.separator in ",;":
+        if not quotes and self.dialect.always_quotes:
             return None
         quoted = quotes and b'"' in text
-        wanted, blank = (
-            {str(place): types.get(place, pa.string()) for place in places},
-            f'{self.dialect.delimiter} \t"',
-        )
+        wanted = {str(place): types.get(place, pa.string()) for place in places}
+        blank = f'{self.dialect.delimiter} \t"'
         try:
             table = csv.read_csv(
                 pa.BufferReader(text),
@@ -115,18 +111,23 @@ class TextTable(Table):
             yield record, f"{self.unit} {first + record.line + 1}", written[record.line].decode()
 
     def _flaw(self, number: int) -> DataError:
+        """The error for the first row of a block that cannot be parsed."""
         for (_, cells), where, text in self._records(number):
             # A cell with a line break in it has swallowed rows, unless the quotes do close.
-            broken = len(cells) != self.width or "\n" not in "".join(cells)
-            if (
-                broken
-                and self.dialect.separator in ",;"
-                and not self.dialect.quotes_pair(self.dialect.tidy(text.encode() + b"\n"))
-            ):
+            suspect = len(cells) != self.width or "\n" not in "".join(cells)
+            line = self.dialect.tidy(text.encode() + b"\n")
+            if suspect and self.dialect.always_quotes and not self.dialect.quotes_pair(line):
                 return bad_row(self.name, where, text, 'a quote does not close its field. Write a quote in text as "".')
             if len(cells) != self.width and any(cells):
                 return bad_row(self.name, where, text, wrong_width(cells, self.width))
         return DataError(f"{self.name} has a quote that does not close its field. Save it again as CSV.")
+
+
+def _start(file: File) -> bytes:
+    """The first block, or the first three where lines are so long that it holds few of them."""
+    blocks = (block.text for block in lines.blocks(file))
+    start = next(blocks, b"")
+    return start if start.count(b"\n") > HEAD_ROWS else start + b"".join(islice(blocks, 2))
 
 
 def narrow(texts: Any) -> Any:

@@ -1,0 +1,128 @@
+"""How a text table is laid out: its separator, its header, and what stands above that."""
+
+import re
+from collections import Counter
+from itertools import islice
+from typing import NamedTuple
+
+from factorscope.errors import DataError
+from factorscope.read import names
+from factorscope.read.cells import is_empty, is_number, is_time, mostly
+from factorscope.read.dialect import SEPARATORS, Dialect, Record
+from factorscope.read.table import HEAD_ROWS, bad_row
+
+_JUDGED_COLUMNS = 100  # a wide table may have many thousands
+_MOST_TITLE_LINES = 30
+
+
+class Layout(NamedTuple):
+    dialect: Dialect
+    header: list[str] | None
+    head: list[Record]  # the first rows of data
+    width: int
+    titles: int  # lines with text above the header
+
+
+class _Trial(NamedTuple):
+    score: float
+    dialect: Dialect
+    records: list[Record]
+    width: int
+
+
+def sniff(name: str, text: bytes) -> Layout:
+    """The layout of a table that starts with `text`."""
+    trials = (_try_dialect(Dialect(separator), text) for separator in SEPARATORS)
+    score, dialect, records, width = max(trials, key=lambda trial: trial.score)
+    if not records:
+        raise DataError(f"{name} is empty. It needs a row for each rating: user, item, rating.")
+    if not score:
+        cause = "this has one column, where a user and an item are needed, with commas or tabs between."
+        raise bad_row(name, f"line {records[0].line + 1}", records[0].cells[0], cause)
+    top = _named_header(records)
+    if top is None:
+        top = _first_full_row(records, width)
+        for line, cells in records[:top]:
+            if len(cells) > 1 and is_number(cells[0]) and is_number(cells[1]):  # a broken row, not a title
+                raise bad_row(name, f"line {line + 1}", dialect.separator.join(cells), wrong_width(cells, width))
+        if not _is_header(records[top].cells, _full_rows(records[top + 1 :], width)):
+            return Layout(dialect, None, records[top:], width, top)
+    header = _fitted(records[top].cells, _full_rows(records[top + 1 :], width), width)
+    return Layout(dialect, header, records[top + 1 :], len(header), top)
+
+
+def wrong_width(cells: list[str], width: int) -> str:
+    advice = "Put quotes around text that holds the separator." if len(cells) > width else "Mend or remove it."
+    return f"this row has {len(cells)} field{'s' * (len(cells) != 1)}, where the table has {width}. {advice}"
+
+
+def _try_dialect(dialect: Dialect, text: bytes) -> _Trial:
+    """How well a separator cuts the first rows into the same number of fields."""
+    filled = (record for record in dialect.records(dialect.tidy(_first_lines(text))) if any(record.cells))
+    records = list(islice(filled, HEAD_ROWS))
+    widths = Counter(len(cells) for _, cells in reversed(records) if len(cells) > 1)  # a tie goes against a title
+    if not widths:
+        return _Trial(0, dialect, records, 1)
+    width, agreeing = widths.most_common(1)[0]
+    score = (agreeing / len(records)) ** 2 * min(width - 1, 2)  # two fields may be one decimal comma
+    if dialect.separator == " ":
+        score *= 0.2  # names and dates have spaces in them
+    elif _named_header(records) is not None:
+        score *= 4
+    return _Trial(score, dialect, records, width)
+
+
+def _first_lines(text: bytes) -> bytes:
+    """Enough lines to judge by, or all of them if the cut would fall inside quotes."""
+    start = b"".join(line[0] for line in islice(re.finditer(rb"\n*.*\n", text), 2 * HEAD_ROWS))
+    return text if start.count(b'"') % 2 else start
+
+
+def _named_header(records: list[Record]) -> int | None:
+    """The first row in which two cells are names of columns."""
+    for place, (_, cells) in enumerate(records[:_MOST_TITLE_LINES]):
+        if sum(map(names.is_known, cells[:_JUDGED_COLUMNS])) > 1:
+            return place
+    return None
+
+
+def _first_full_row(records: list[Record], width: int) -> int:
+    """A title is too short, or is one cell that a spreadsheet has padded."""
+    full = (place for place, (_, cells) in enumerate(records) if len(cells) == width and sum(map(bool, cells)) > 1)
+    return next(full, 0)
+
+
+def _full_rows(records: list[Record], width: int) -> list[list[str]]:
+    return [cells for _, cells in records if len(cells) == width][-100:]
+
+
+def _fitted(header: list[str], body: list[list[str]], width: int) -> list[str]:
+    """The header at the width of the rows, where the two differ only by empty cells."""
+    if len(header) == width - 1 and any(row[-1] for row in body):
+        return ["", *header]  # R writes no name above its row names
+    if any(header[width:]) or any(any(row[len(header) :]) for row in body):
+        return header  # the first row that differs from it will be named
+    return (header + [""] * width)[:width]
+
+
+def _is_header(first: list[str], body: list[list[str]]) -> bool:
+    """Whether the first row names a column, labels a matrix, or has words where the rest has numbers or dates."""
+    if _names_a_column(first, body) or (not first[0] and all(first[1:])):
+        return True
+    columns = list(zip(*body, strict=True))[: min(len(first), _JUDGED_COLUMNS)]
+    valued = [place for place, column in enumerate(columns) if mostly(is_number, column) or mostly(is_time, column)]
+    words = [place for place in valued if _is_word(first[place])]
+    if len(first) > 4 and (words == [0] or any(is_empty(row[1]) for row in body)):
+        return all(first[1:])  # a matrix whose items are numbers
+    return bool(words) and words == [place for place in valued if first[place]]
+
+
+def _names_a_column(first: list[str], body: list[list[str]]) -> bool:
+    known = [place for place, cell in enumerate(first[:_JUDGED_COLUMNS]) if names.is_known(cell)]
+    if any(row[place] == first[place] for row in body for place in known if place < len(row)):
+        return False  # a film may be called "Time"
+    return bool(known) and (known[0] == 0 or not any(map(is_number, first)))
+
+
+def _is_word(cell: str) -> bool:
+    return not (is_number(cell) or is_time(cell) or is_empty(cell))
