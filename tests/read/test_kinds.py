@@ -32,6 +32,10 @@ def test_ratings_on_any_scale_stay_ratings(frame, bare, scale):
     np.testing.assert_allclose(ratings.values, values, rtol=1e-6)
 
 
+def test_yes_and_no_are_ratings(read):
+    assert rows(read("user,item,liked\n1,1,Yes\n2,1,no\n")) == [(1, 1, 1), (2, 1, 0)]
+
+
 def test_a_heavy_tail_is_counts_unless_overruled(frame, bare):
     plays = (np.random.default_rng(0).pareto(1, len(frame)) * 50).astype(int) + 1
     assert (bare(plays).kind, bare(plays, kind="ratings").kind) == ("counts", "ratings")
@@ -66,8 +70,9 @@ def test_prices_become_returns(read, text):
     ("text", "kind", "cause"),
     [
         ("1,1\n2,1\n", "ratings", "no column of ratings"),
+        ("Date,Open,High,Low,Close\n2024-01-02,2,3,1,2\n2024-01-03,2,3,1,2\n", None, "of one asset"),
         ("1,1,3\n2,1,-1\n", "counts", "line 2: a count is below 0"),
-        ("Date,A,B\n2024-01-02,1,2\n2024-01-03,0,2\n", None, "line 3: .*a price is not above 0"),
+        ("Date,A,B\n2024-01-02,1,2\n2024-01-03,0,2\n", "prices", "line 3: .*a price is not above 0"),
     ],
 )
 def test_values_must_suit_their_kind(read, text, kind, cause):

@@ -67,6 +67,8 @@ def test_columns_overrule(read, columns):
         "user,item,rating,score\n1,2,3,4\n2,2,3,4\n",
         "a,b,c,d,e\n1,2,3,4,5\n1,3,3,4,5\n",
         "who,Alien,Heat,Up\n1,2,3,4\n2,5,3,4\n",
+        "2024-01-02,5,7,3\n2024-01-03,6,7,4\n",
+        "date,wer,was,note\n2024-01-02,5,7,3\n2024-01-03,6,7,4\n",
         "4.5,1,2\n3,1,3\n",
     ],
 )

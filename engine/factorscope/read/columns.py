@@ -126,7 +126,7 @@ def _ids_by_place(table: Table, missing: list[str], left: list[int], wanted: lis
     for role, place in roles.items():
         cells = table.sample(place)
         measures = mostly(is_number, cells) and any(map(is_fraction, cells))
-        if measures or not any(cells) or (role == "item" and mostly(is_date, cells)):
+        if measures or not any(cells) or mostly(is_date, cells):
             raise _doubt(table, f"The column that would be the {role} holds no ids")
     return roles
 

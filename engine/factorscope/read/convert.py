@@ -128,7 +128,7 @@ def numbers(
 
 
 def _from_text(column: Texts, noun: str, decimal_comma: bool, whole: bool, dtype: Any) -> Array:
-    spelt = column.distinct.str.lower().replace({"true": "1", "false": "0"})
+    spelt = column.distinct.str.lower().replace({"true": "1", "false": "0", "yes": "1", "no": "0"})
     empty = spelt.isin(EMPTY)
     spelt = spelt.str.replace("[$€£\u00a0\u202f]", "", regex=True).str.strip().str.replace("−", "-")
     spelt = spelt.str.replace(r"[ '](\d{3})", r"\1", regex=True)

@@ -121,8 +121,7 @@ def wide(table: Table, kind: Kind | None = None, progress: Progress | None = Non
     if not places:
         raise DataError(f"{table.name} has no columns of items. A wide table names them in its first row.")
     item_names = [table.names[place] for place in places]
-    if kind != "prices" and names.plain(item_names[-1]) in names.TOTALS:  # ALL is a ticker, too
-        raise DataError(f"{table.name}: the last column, {item_names[-1]!r}, sums up the others. Remove it.")
+    _check_items(table, kind, item_names)
     labels, *columns = table.read([0, *places], progress)
     user_codes, users = convert.ids(labels, table.typed)
     item_codes, items = convert.ids([pa.array(item_names)], typed=False)
@@ -140,6 +139,15 @@ def wide(table: Table, kind: Kind | None = None, progress: Progress | None = Non
     if len(rows) and names.plain(str(users[cells.user_codes[-1]])) in names.TOTALS:
         raise table.fault(rows[-1], "this row sums up the others. Remove it.")
     return cells
+
+
+def _check_items(table: Table, kind: Kind | None, item_names: list[str]) -> None:
+    """Columns of numbers that are no items."""
+    if kind == "prices":
+        if {"open", "high", "low", "close"} <= set(map(names.plain, item_names)):
+            raise DataError(f"{table.name} has the open, high, low and close of one asset. Give each asset a column.")
+    elif names.plain(item_names[-1]) in names.TOTALS:  # not for prices, as ALL is a ticker
+        raise DataError(f"{table.name}: the last column, {item_names[-1]!r}, sums up the others. Remove it.")
 
 
 def _matrix(table: Table, kind: Kind | None, columns: list[Chunks], item_names: list[str]) -> Array:

@@ -52,6 +52,8 @@ def load(
         except DownloadError as error:
             raise DataError(str(error)) from error
     table, file = as_table(source)
+    if kind == "prices" and columns is None and shapes.is_wide(table) is None:
+        columns = "wide"
     roles = assign(table, columns)
     if kind is None and _holds_prices(table, roles):
         kind = "prices"

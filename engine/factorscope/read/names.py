@@ -27,7 +27,10 @@ ROLES: dict[str, list[set[str]]] = {
         {*_THINGS, "items", "asset"},
         TITLES - {"name"},
     ],
-    "rating": [STARS | {"score", "reviewscore"}, COUNTS | {"weight", "value", "preference", "hours", "frequency"}],
+    "rating": [
+        STARS | {"score", "reviewscore", "liked"},
+        COUNTS | {"weight", "value", "preference", "hours", "frequency"},
+    ],
     "time": [
         set(words("timestamp time ts datetime unixtime unixreviewtime ratedat timestampms epoch")),
         set(words("date createdat daterated ratingdate reviewdate invoicedate orderdate eventtime day when")),

@@ -16,8 +16,11 @@ def is_wide(table: Table) -> bool | None:
     numeric = all(mostly(is_number, cells) or all(map(is_empty, cells)) for cells in columns)
     if not numeric or len(set(labels)) < 0.9 * len(labels):
         return False
+    if starts_with_dates(table):  # two columns of whole numbers after a date may be the user and the item
+        whole = all(cell.isdecimal() for cells in columns[:2] for cell in cells)
+        return None if whole and len(places) <= 3 else True
     # In a long table, the second column would be the item: never empty, and never a fraction.
-    if starts_with_dates(table) or any(is_empty(cell) or is_fraction(cell) for cell in columns[0]):
+    if any(is_empty(cell) or is_fraction(cell) for cell in columns[0]):
         return True
     if any(mostly(is_time, cells) for cells in columns):
         return False
