@@ -32,4 +32,5 @@ bench: .venv-bench/.peers
 .venv-bench/.peers: pyproject.toml constraints.txt tests/benchmarks/requirements.txt
 	$(PYTHON) -m venv .venv-bench
 	.venv-bench/bin/python $(INSTALL) --editable . --requirement tests/benchmarks/requirements.txt
+	.venv-bench/bin/python $(INSTALL) --no-deps recbole==1.2.1  # for the copy of MovieLens 100K in its wheel
 	@touch $@

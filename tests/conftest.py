@@ -1,18 +1,14 @@
-import os
-from pathlib import Path
-
 import pytest
 from hypothesis import HealthCheck, settings
 
 import factorscope as fs
 from tests.benchmarks.synthetic import generate
+from tests.real_data import FOLDER
 
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
-
-REAL_DATA = Path(os.environ.get("FACTORSCOPE_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
 
 @pytest.fixture(autouse=True)
@@ -24,10 +20,9 @@ def home(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def real_data():
-    """Public data sets whose terms keep them out of the repository."""
-    if not REAL_DATA.is_dir():
+    if not FOLDER.is_dir():
         pytest.skip("set FACTORSCOPE_TEST_DATA to a folder with the real data sets")
-    return REAL_DATA
+    return FOLDER
 
 
 @pytest.fixture(scope="session")

@@ -40,3 +40,9 @@ class Rows(NamedTuple):
         # Indices of one type spare scipy a wider copy of the columns.
         starts = self.starts.astype(np.int32)
         return csr_array((self.values, self.columns, starts), shape=(len(starts) - 1, width))
+
+
+def evenly(length: int, most: int) -> Array:
+    """Up to `most` positions, spread over a sequence."""
+    count = min(length, most)
+    return np.arange(count) * length // max(count, 1)

@@ -34,7 +34,7 @@ def runner(data: Any, cluster: str | None, threads: int | None = None) -> Iterat
     with ExitStack() as stack:
         client, name = (stack.enter_context(_connect(distributed, cluster, stack)), f"factorscope-{uuid4().hex}")
         # A plugin, unlike scattered data, reaches the workers that start later too, and each of them once.
-        holder = type("Holder", (distributed.WorkerPlugin,), {})()
+        holder: Any = type("Holder", (distributed.WorkerPlugin,), {})()
         holder.data = data
         try:
             client.register_plugin(holder, name)

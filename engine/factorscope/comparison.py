@@ -22,7 +22,7 @@ def suitable(ratings: Ratings) -> list[str]:
     found = []
     for name, kind in MODELS.items():
         try:
-            if kind.suits(ratings):
+            if kind.suits(ratings) and (ratings.kind != "prices" or kind.gives == "stars"):
                 kind().require_memory(ratings)
                 found.append(name)
         except TooLargeError:
@@ -50,7 +50,9 @@ def compare(
     With `folds`, each figure is a mean over the folds, and `rmse_sd` and `ndcg@k_sd` show their spread. Without,
     each training is kept in `runs`, if given. A model that fails has its `error` in its row.
     """
-    chosen = [create(model) if isinstance(model, str) else replace(model) for model in models or suitable(ratings)]
+    chosen = [
+        create(model) for model in (models.split(",") if isinstance(models, str) else models) or suitable(ratings)
+    ]
     chosen += [create(name) for name in BASELINES if all(model.id != name for model in chosen)]
     for model in chosen:
         model.check(ratings)
@@ -93,7 +95,8 @@ class _Splits:
     """The one split, or the folds, of which one is held at a time. This is what goes to each worker."""
 
     def __init__(self, ratings: Ratings, folds: int | None, seed: int, only: Split | None) -> None:
-        self.ratings, self.folds, self.seed = (None, 1, seed) if only else (ratings, folds or 0, seed)
+        self.ratings = None if only else ratings
+        self.folds, self.seed = 1 if only else folds or 0, seed
         self.held = 0, only or Split.fold(ratings, 0, self.folds, seed)
 
     def __len__(self) -> int:

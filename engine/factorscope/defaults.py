@@ -7,7 +7,7 @@ improve. Work is counted in epochs and not in seconds, so that the choice is the
 from collections.abc import Callable, Generator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -18,9 +18,8 @@ from factorscope.pool import Pool
 from factorscope.ratings import Ratings
 from factorscope.recommend import Shelf
 from factorscope.scorers.base import Scorer
-from factorscope.settings import Value
 
-Settings: TypeAlias = dict[str, Value]
+Settings: TypeAlias = dict[str, Any]
 Report = TypeVar("Report")
 
 DEPTH = 20  # NDCG this deep has more hits than NDCG@10, and so less noise

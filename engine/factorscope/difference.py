@@ -13,8 +13,7 @@ from factorscope.store.runs import Run
 
 _RESAMPLES = 2_000
 _MOST_UNITS = 2_000  # more users than this are resampled in groups, which leaves the interval as it is
-# Another seed moves a measure by about this share for all users at once, which resampling users cannot see.
-_SEED_NOISE = {"rmse": 0.002, "ndcg": 0.01}
+_RMSE_BY_SEED = 0.002  # about the share by which another seed moves RMSE
 
 
 @dataclass(frozen=True)
@@ -32,25 +31,41 @@ class Difference:
 
     @property
     def verdict(self) -> str:
-        return f"{self.better} is better, by more than noise" if self.better else "no more than noise"
+        if self.better:
+            return f"{self.better} is better, by more than noise"
+        return "no more than noise" if self.low <= 0 <= self.high else "no more than another seed could change"
 
 
 def differences(first: Run, second: Run, seed: int = 0) -> list[Difference]:
-    """For RMSE and for NDCG, where both runs have them."""
+    """For RMSE and for NDCG, where both runs have them.
+
+    A run is better if the interval leaves out 0 and the gap is more than luck in training could give. That luck
+    moves all users at once, so resampling users cannot see it.
+    """
     require_comparable([first, second])
-    a, b = (Evaluation(run.model, first.test, run.k, run.liked).by_user() for run in (first, second))
+    cards = [Evaluation(run.model, first.test, run.k, run.liked) for run in (first, second)]
+    a, b = (card.by_user() for card in cards)
     found = []
-    for name, measure in (("rmse", "rmse"), ("ndcg", f"ndcg@{first.k}")):
+    for measure, stars in (("rmse", True), (f"ndcg@{first.k}", False)):
         if measure not in a or measure not in b:
             continue
-        pairs = pd.DataFrame({"a": a[measure], "b": b[measure], "weight": a["rows"] if name == "rmse" else 1}).dropna()
-        ours, theirs, low, high = _bootstrap(pairs.to_numpy(np.float64), 2 if name == "rmse" else 1, seed)
-        clear = (
-            (low > 0 or high < 0) and abs(ours - theirs) > _SEED_NOISE[name] * max(ours, theirs) and len(pairs) >= 10
-        )
-        better = (first if (ours < theirs) == (name == "rmse") else second).label if clear else None
+        pairs = pd.DataFrame({"a": a[measure], "b": b[measure], "weight": a["rows"] if stars else 1}).dropna()
+        ours, theirs, low, high = _bootstrap(pairs.to_numpy(np.float64), 2 if stars else 1, seed)
+        luck = _RMSE_BY_SEED * max(ours, theirs) if stars else _luck_of_items(*cards)
+        clear = (low > 0 or high < 0) and abs(ours - theirs) > luck and len(pairs) >= 10
+        better = (first if (ours < theirs) == stars else second).label if clear else None
         found.append(Difference(measure, ours, theirs, ours - theirs, low, high, len(pairs), better))
     return found
+
+
+def _luck_of_items(*cards: Evaluation) -> float:
+    """Two standard errors of the gap in NDCG over items: one item that moves up in every list is one event."""
+    by_item = []
+    for card in cards:
+        assert card.judged
+        hits, gains = card.judged.hits, card.judged.gains / len(card.judged.users)
+        by_item.append(np.bincount(card.judged.items[hits], gains[hits], len(card.train.items)))
+    return 2 * float(np.linalg.norm(by_item[0] - by_item[1]))
 
 
 def differing_settings(first: Run, second: Run) -> dict[str, tuple[Value | None, Value | None]]:

@@ -55,7 +55,7 @@ class Evaluation:
         self.judged: Judged | None = None
         with Pool(threads) as pool:
             if model.has_stars:
-                new_days = self.train.kind == "prices" and (self.holdout.users < 0).all()
+                new_days = self.holdout.of_new_days
                 self.errors = hidden_half_errors(model, test, pool) if new_days else self.holdout.errors(scorer, pool)
             if self.train.kind != "prices" and len(self.holdout.judges()):
                 self.judged = self.holdout.judge(scorer, model.shelf(**options), k, pool)

@@ -1,7 +1,7 @@
 """Why an item got its score."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,14 @@ import pandas as pd
 from factorscope.arrays import Codes, Floats
 from factorscope.models.learner import Parts
 from factorscope.ratings import Ratings, as_written
+
+
+class Liking(NamedTuple):
+    """`Blend`'s score as a product, and the stars behind its second factor."""
+
+    watch: float
+    chance: float  # of liking, raised to the setting `liking`
+    stars: "Explanation"
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +35,7 @@ class Explanation:
     taste: float
     because: pd.DataFrame
     exact: bool
+    liking: Liking | None = None
 
     @classmethod
     def of(cls, score: float, parts: Parts, train: Ratings, items: Codes, values: Floats) -> "Explanation":
@@ -34,7 +43,11 @@ class Explanation:
         rated = {"item": train.items.values.take(items[order]), "rating": as_written(values[order])}
         because = pd.DataFrame(rated | {"effect": parts.effects[order].astype(np.float64)})
         taste = score - parts.mean - parts.user_bias - parts.item_bias
-        return cls(score, parts.mean, parts.user_bias, parts.item_bias, taste, because, parts.exact)
+        liking = None
+        if parts.blended:
+            watch, stars, of_stars = parts.blended
+            liking = Liking(watch, score / watch if watch > 1e-9 else 1.0, cls.of(stars, of_stars, train, items, values))
+        return cls(score, parts.mean, parts.user_bias, parts.item_bias, taste, because, parts.exact, liking)
 
     def strongest(self, n: int = 5) -> pd.DataFrame:
         """Up to `n` ratings that pushed the score up most, then up to `n` that pushed it down most."""
@@ -42,4 +55,5 @@ class Explanation:
         return pd.concat([self.because[effect > 0].head(n), self.because[effect < 0].tail(n)])
 
     def to_dict(self) -> dict[str, Any]:
-        return vars(self) | {"because": self.because.to_dict("records")}
+        liking = self.liking and self.liking._asdict() | {"stars": self.liking.stars.to_dict()}
+        return vars(self) | {"because": self.because.to_dict("records"), "liking": liking}

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from factorscope.arrays import Array, Codes, Floats, Rows
+from factorscope.arrays import Array, Codes, Floats, Rows, evenly
 from factorscope.kernels.scoring import mark_hits
 from factorscope.kernels.sparse import group
 from factorscope.pool import Pool
@@ -34,10 +34,15 @@ class Judged:
         return np.asarray(self.hits.sum(axis=1) / self.liked)
 
     @property
-    def ndcg(self) -> Array:
+    def gains(self) -> Array:
+        """What each place adds to its user's NDCG."""
         listed, ideal = self.hits.shape[1], np.minimum(self.liked, self.k)
         discount = 1 / np.log2(np.arange(max(listed, ideal.max(initial=0))) + 2)
-        return np.asarray((self.hits * discount[:listed]).sum(axis=1) / np.cumsum(discount)[ideal - 1])
+        return np.asarray(self.hits * discount[:listed] / np.cumsum(discount)[ideal - 1, None])
+
+    @property
+    def ndcg(self) -> Array:
+        return np.asarray(self.gains.sum(axis=1))
 
     @property
     def average_precision(self) -> Array:
@@ -60,6 +65,10 @@ class Holdout:
     @cached_property
     def warm(self) -> Array:
         return np.asarray((self.users >= 0) & (self.items >= 0))
+
+    @cached_property
+    def of_new_days(self) -> bool:
+        return self.train.kind == "prices" and len(self.users) > 0 and bool((self.users < 0).all())
 
     @cached_property
     def liked(self) -> Rows:
@@ -88,12 +97,6 @@ class Holdout:
         mark_hits(lists, users, self.liked.starts, self.liked.columns, len(self.train.items), hits)
         starts = self.liked.starts
         return Judged(users, lists, hits, starts[users + 1] - starts[users], k)
-
-
-def evenly(length: int, most: int) -> Array:
-    """Up to `most` positions, spread over a sequence."""
-    count = min(length, most)
-    return np.arange(count) * length // max(count, 1)
 
 
 def root_mean_square(errors: Array) -> float:

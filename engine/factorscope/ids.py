@@ -39,7 +39,7 @@ class Ids:
             return np.asarray(self.values.get_indexer(asked), np.int32)
         places, distinct = pd.factorize(asked, use_na_sentinel=False)
         spelt = distinct if distinct.dtype == "str" else pd.Index([_spell(one) for one in distinct], dtype="str")
-        return np.asarray(self._as_text.get_indexer(spelt), np.int32)[places]
+        return np.asarray(self._as_text.get_indexer(spelt)[places], np.int32)
 
     @cached_property
     def _as_text(self) -> pd.Index:

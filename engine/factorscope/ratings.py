@@ -124,6 +124,8 @@ class Ratings:
         """The least value that counts as liked: the one given, or the scale's own, or for counts any."""
         if liked is None:
             liked = -np.inf if self.kind == "counts" else self.scale.liked
+        elif not liked <= self.scale.high + self.scale.step:
+            raise SettingError(f"liked={liked} is past the top of the scale, {self.scale.high:g}. Give a rating.")
         return float(np.float32(liked))
 
     def checked(self, values: Iterable[float]) -> Floats:
@@ -192,8 +194,8 @@ class Ratings:
 
     def fold(self, fold: int, folds: int, seed: int = 42) -> tuple["Ratings", "Ratings"]:
         """Training and test rows for one fold of a cross-validation. As in `split`, every user stays in training."""
-        if not 2 <= folds <= 100:
-            raise SettingError(f"Cross-validation takes from 2 to 100 folds, not {folds}.")
+        if not 2 <= folds <= min(spare := len(self) - len(self.users), 100):
+            raise SettingError(f"Cross-validation takes 2 to 100 folds of the {spare:,} spare rows, not {folds}.")
         lots = self._lots(seed)
         cuts = np.quantile(np.append(lots[np.isfinite(lots)], [0, 1]), np.array([fold, fold + 1]) / folds)
         held_out = (lots >= cuts[0]) & (lots < cuts[1])
@@ -201,8 +203,8 @@ class Ratings:
 
     def _lots(self, seed: int) -> Floats:
         """A number from 0 to 1 for each row; infinity, which is never drawn, for one row of each user."""
-        if seed < 0:
-            raise SettingError(f"The seed must be 0 or more, not {seed}.")
+        if not isinstance(seed, int | np.integer) or seed < 0:
+            raise SettingError(f"The seed must be a whole number, 0 or more, not {seed}.")
         lots = np.random.default_rng(seed).random(len(self), np.float32)
         highest = np.zeros(len(self.users), np.float32)
         np.maximum.at(highest, self.user_codes, lots)

@@ -1,6 +1,7 @@
 """Top-N lists, a block of users at a time: the users × items matrix is never built."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, TypedDict
 
@@ -13,7 +14,10 @@ from factorscope.kernels.scoring import best_items
 from factorscope.pool import Pool, chunks
 from factorscope.ratings import Ratings
 from factorscope.scorers.base import Scorer
+from factorscope.scorers.factors import Factors
 
+_MANY_USERS = 512  # for fewer, making shortlists costs more than it saves
+_SHORTEST = 256
 _DIAL_CANDIDATES = 200
 _DIAL_REACH = 1.2  # at the end of the dial, fame counts a little more than score
 
@@ -22,7 +26,7 @@ class ListOptions(TypedDict, total=False):
     """What shapes a list, in `recommend`, `recommend_for` and `evaluate` alike."""
 
     genre: str | None  # only this genre
-    years: tuple[int | None, int | None] | None  # only these years, both ends included
+    years: int | tuple[int | None, int | None] | None  # only this year, or these, both ends included
     min_ratings: int | None  # items with fewer ratings come only after the others run out
     niche: float  # from -1 (lean to the popular) through 0 (as scored) to 1 (lean to the little known)
 
@@ -48,7 +52,7 @@ class Shelf:
         cls,
         train: Ratings,
         genre: str | None = None,
-        years: tuple[int | None, int | None] | None = None,
+        years: int | tuple[int | None, int | None] | None = None,
         min_ratings: int | None = None,
         niche: float = 0.0,
     ) -> "Shelf":
@@ -57,43 +61,93 @@ class Shelf:
         counts = train.item_counts
         allowed = np.ones(len(counts), bool)
         if genre:
+            if not isinstance(genre, str):
+                raise SettingError(f"genre is one name, such as 'Drama', not {genre!r}.")
             allowed &= _in_genre(train, genre)
         if years:
-            allowed &= _in_years(train, *years)
+            allowed &= _in_years(train, *((years, years) if isinstance(years, int) else years))
         known = counts >= (min_ratings or 0)
         tiers = [tier for tier in (allowed & known, allowed & ~known) if tier.any()] or [allowed]
         gates = np.where(tiers, np.float32(0), np.float32(-np.inf))
         return cls(gates, train.item_ranks, np.log(counts), niche)
 
-    def pick(self, table: Floats, users: Codes, seen: Rows, n: int) -> Lists:
-        """The best `n` unseen items of each row of scores. `table` is overwritten."""
-        depth = min(max(_DIAL_CANDIDATES, n), table.shape[1]) if self.niche else n
-        lists = Lists(np.full((len(users), depth), -1, np.int32), np.zeros((len(users), depth), np.float32))
-        best_items(table, users, seen.starts, seen.columns, self.gates, self.ties, *lists)
-        return self._lean(lists, n) if self.niche else lists
-
-    def _lean(self, candidates: Lists, n: int) -> Lists:
+    def lean(self, candidates: Lists, n: int) -> Lists:
         """Trade score against fame among the best candidates. Both are standardized, so any model will do."""
         listed = candidates.items >= 0
         score, fame = (_standard(values, listed) for values in (candidates.scores, self.fame[candidates.items]))
-        worth = score - _DIAL_REACH * self.niche * fame
         tier = np.where(listed, self.gates[0][candidates.items] < 0, 2)
-        order = np.lexsort((-worth, tier))[:, :n]
-        return Lists(*(np.take_along_axis(column, order, axis=1) for column in candidates))
+        order = np.lexsort((_DIAL_REACH * self.niche * fame - score, tier))[:, :n]
+        return Lists(np.take_along_axis(candidates.items, order, 1), np.take_along_axis(candidates.scores, order, 1))
 
 
 def top_n(scorer: Scorer, users: Codes, seen: Rows, shelf: Shelf, n: int, pool: Pool) -> Lists:
-    if n < 1:
+    if not isinstance(n, int | np.integer) or n < 1:
         raise SettingError(f"A list needs a length of 1 or more, not {n}.")
+    depth = min(max(n, _DIAL_CANDIDATES) if shelf.niche else n, scorer.width)
     n = min(n, scorer.width)
     memory.require(40 * len(users) * n, f"{n:,} items for each of {len(users):,} users", "Ask for fewer at once.")
     lists = Lists(np.empty((len(users), n), np.int32), np.empty((len(users), n), np.float32))
 
-    def fill(block: slice) -> None:
-        lists.items[block], lists.scores[block] = shelf.pick(scorer.table(users[block]), users[block], seen, n)
+    def fill(rows: Array, among: Codes | None) -> Floats:
+        """List for some users from some of the items, or from all. Returns the score that it took to get in."""
+        every = np.arange(scorer.width, dtype=np.int32)
+        part, columns, gates, ties = scorer, every, shelf.gates, shelf.ties
+        if among is not None:
+            assert isinstance(scorer, Factors)
+            part, columns, gates, ties = (
+                scorer.only(among),
+                np.full_like(every, -1),
+                gates[:1].take(among, 1),
+                ties[among],
+            )
+            columns[among] = every[: len(among)]
 
-    pool.map(fill, chunks(len(users), scorer.block))
+        def block(span: slice) -> Floats:
+            these, shape = users[rows[span]], (span.stop - span.start, depth)
+            best = Lists(np.full(shape, -1, np.int32), np.full(shape, -np.inf, np.float32))
+            best_items(part.table(these), these, seen.starts, seen.columns, columns, gates, ties, *best)
+            floor = best.scores[:, -1].copy()
+            best.scores[best.items < 0] = 0
+            if among is not None:
+                best.items[:] = among[best.items]  # a short list has no floor, and is made again
+            lists.items[rows[span]], lists.scores[rows[span]] = shelf.lean(best, n) if shelf.niche else best
+            return floor
+
+        return np.concatenate([np.zeros(0, np.float32), *pool.map(block, chunks(len(rows), part.block))])
+
+    rows = np.arange(len(users))
+    if isinstance(scorer, Factors) and len(users) >= _MANY_USERS:
+        floors = None
+        for among, ceilings in shortlists(scorer, users, np.flatnonzero(shelf.gates[0] == 0), shelf.ties, depth):
+            if floors is None:  # the shortest is tried for everyone; its floors then tell who needs which
+                floors = fill(rows, among)
+                rows = rows[floors < ceilings]
+            elif (enough := floors[rows] >= ceilings[rows]).any():
+                fill(rows[enough], among)
+                rows = rows[~enough]
+    fill(rows, None)
     return lists
+
+
+def shortlists(scorer: Factors, users: Codes, items: Array, ties: Codes, depth: int) -> Iterator[tuple[Codes, Floats]]:
+    """Ever longer lists of the most promising items, each with a score for each user that no other item reaches.
+
+    As p·q ≤ |p|·|q|, and the vectors of a long tail are short, most of a catalogue need never be scored.
+    """
+    reach, lengths = _lengths(scorer.P)[users] * np.float32(1.001), _lengths(scorer.Q)[items]
+    order = np.lexsort((ties[items], -(scorer.item_bias[items] + reach.mean() * lengths)))
+    items, lengths, biases = items[order].astype(np.int32), lengths[order], scorer.item_bias[items[order]]
+    base = np.float32(scorer.mean) + np.float32(scorer.unit) * scorer.user_bias[users]
+    size = max(_SHORTEST, 4 * depth, len(items) // 64)
+    while size < 0.7 * len(items):
+        yield items[:size], base + np.float32(scorer.unit) * (biases[size:].max() + reach * lengths[size:].max())
+        size *= 2
+    if 4 * depth < len(items) < 0.7 * scorer.width:
+        yield items, np.full(len(users), np.finfo(np.float32).min)
+
+
+def _lengths(vectors: Floats) -> Floats:
+    return np.asarray(np.sqrt(np.einsum("ik,ik->i", vectors, vectors)))
 
 
 def _standard(values: Array, listed: Array) -> Array:

@@ -26,7 +26,9 @@ class Scale:
             return cls(float(low), float(high), 1.0, float(low), mean, 1.0)
         step = max(np.diff(levels).min(), (high - low) / 10)
         liked = levels[np.searchsorted(levels, low + 0.7499 * (high - low))]  # 0.75, less rounding
-        spread = np.sqrt(np.square(values - np.float32(mean)).mean(dtype=np.float64))
+        spread = (high - low) * np.sqrt(
+            np.square((values - np.float32(mean)) / np.float32(high - low)).mean(dtype=np.float64)
+        )
         return cls(float(low), float(high), float(step), float(liked), mean, float(spread))
 
     def standardize(self, values: Floats) -> Floats:

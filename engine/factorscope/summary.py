@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from factorscope.arrays import Array
-from factorscope.holdout import evenly
+from factorscope.arrays import evenly
 from factorscope.pool import chunks
 from factorscope.ratings import Ratings, as_written
 
@@ -86,11 +86,10 @@ def _histogram(ratings: Ratings) -> dict[str, int]:
         edges = np.unique(np.floor(np.geomspace(levels[0], levels[-1], _MOST_BARS)[:-1]))
         labels = [f"{edge:,.0f}+" for edge in edges]
     else:
-        edges = np.linspace(*np.quantile(ratings.values[:: len(ratings) // 100_000 + 1], [0.002, 0.998]), _MOST_BARS)[
-            :-1
-        ]
+        low, high = np.quantile(ratings.values[:: len(ratings) // 100_000 + 1], [0.002, 0.998])
+        edges = np.linspace(low, high, _MOST_BARS)[:-1]
         labels = [f"{edge:+.1%}" if ratings.kind == "prices" else f"{edge:.3g}+" for edge in edges]
-    at_least = [len(ratings), *(np.count_nonzero(ratings.values >= edge) for edge in edges[1:]), 0]
+    at_least = [len(ratings), *(int(np.count_nonzero(ratings.values >= edge)) for edge in edges[1:]), 0]
     return dict(zip(labels, (-np.diff(at_least)).tolist(), strict=True))
 
 

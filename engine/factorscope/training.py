@@ -5,16 +5,21 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from factorscope.evaluation import evaluate
+from factorscope.arrays import evenly
 from factorscope.holdout import Holdout, root_mean_square
 from factorscope.kernels.jit import clock
 from factorscope.models.base import Model, Progress
 from factorscope.models.baselines import Mean, Popular
 from factorscope.pool import Pool
+from factorscope.prices import hidden_half_errors
 from factorscope.ratings import Ratings, SplitBy
 
 _WATCHED_ROWS = 100_000
 _WATCHED_USERS = 1_000
+_WATCHED_DAYS = 60
 _MOST_POINTS = 200
 
 
@@ -50,6 +55,11 @@ class Split:
     def validation(self) -> "Split":
         """The training rows split again, for every choice that the test rows must not make."""
         return Split.of(self.train, 0.1, self.by, self.seed + 1)
+
+    @cached_property
+    def some_days(self) -> Ratings:
+        """A sample of the held-out days of a price table, for the curve."""
+        return self.test.take(np.isin(self.test.user_codes, evenly(len(self.test.users), _WATCHED_DAYS)))
 
     @cached_property
     def holdout(self) -> Holdout:
@@ -122,7 +132,9 @@ class Training:
                 itself = Holdout(train, train.user_codes, train.item_codes, train.values, holdout.liked_from)
                 errors = (rows.errors(scorer, pool, _WATCHED_ROWS) for rows in (itself, holdout))
                 seen, unseen = (root_mean_square(some) if len(some) else None for some in errors)
-                return Point(epoch, seen, unseen if (holdout.users >= 0).any() else None)
+                if holdout.of_new_days:
+                    unseen = root_mean_square(hidden_half_errors(model, self.split.some_days, pool))
+                return Point(epoch, seen, unseen)
             ndcg = holdout.judge(scorer, model.shelf(), 10, pool, _WATCHED_USERS).ndcg
             return Point(epoch, learner.measure_loss(train, scorer, pool), float(ndcg.mean()) if len(ndcg) else None)
 

@@ -55,7 +55,8 @@ class Tuning:
     def __post_init__(self) -> None:
         model = create(self.model, self.fixed)
         model.check(self.split.train)
-        self.model, self.fixed = model.id, {name: model.given[name] for name in self.fixed}
+        given = {name: value for name, value in model.given.items() if value != model.declared()[name].default}
+        self.model, self.fixed = model.id, given | {name: model.given[name] for name in self.fixed}
         self.space = {
             name: one
             for name, one in model.declared().items()
@@ -64,7 +65,7 @@ class Tuning:
         if not self.space:
             raise SettingError(f"{model.title} has no settings left to tune. Pick another model, or fix fewer.")
         if self.trials < 1 or self.batch < 1:
-            raise SettingError("A search needs at least one trial, and one trial a batch.")
+            raise SettingError(f"{'trials' if self.trials < 1 else 'batch'} must be a whole number, 1 or more.")
         self.measure, self.k = _measure(model, self.split.train, self.measure)
 
     @property
@@ -188,8 +189,11 @@ def sweep(
     """
     split = (data if isinstance(data, Split) else Split.of(data)).validation
     base = create(model, {**(fixed or {}), setting: None})
-    declared, rows = base.declared()[setting], []
+    declared = base.declared()[setting]
+    rows: list[dict[str, Any]] = []
     tried = [create(model, {setting: value}).given[setting] for value in values or _spread(declared)]
+    if None in tried:
+        raise SettingError(f"Each value of {setting} to sweep must be {declared.allowed}.")
     measure, _ = _measure(base, split.train, "")
     held = base.fit(split.train, threads).settings
     for value in tried:
@@ -197,7 +201,7 @@ def sweep(
             progress(f"{setting}={value}", len(rows) / len(tried))
         rows.append({setting: value, "train": np.nan, "validation": np.nan})
         with suppress(DivergedError):
-            done = Training(create(model, held | {setting: value}), split, threads, watched=False).run()
+            done = Training(create(base.id, held | {setting: value}), split, threads, watched=False).run()
             rows[-1] |= {"train": done.curve[-1].train, "validation": done.metrics.get(measure)}
     frame = pd.DataFrame(rows).astype({"train": float, "validation": float})
     frame.attrs["measure"] = measure

@@ -1,6 +1,7 @@
 """Other libraries on the same work. Each function returns the call to time; that returns a call that scores."""
 
 import os
+import warnings
 
 import numpy as np
 import scipy.sparse as sp
@@ -8,6 +9,7 @@ import scipy.sparse as sp
 from tests.benchmarks.arena import THREADS
 
 os.environ["TQDM_DISABLE"] = "1"
+warnings.filterwarnings("ignore", "OpenBLAS is configured")  # `race` limits it while the clock runs
 
 
 def cornac_sgd(arena, factors, epochs, lr, reg):

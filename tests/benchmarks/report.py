@@ -3,6 +3,8 @@
 import statistics
 import time
 
+from threadpoolctl import threadpool_limits
+
 
 def race(*runners, rounds=5):
     """The median seconds and the last result of each runner, over alternating rounds.
@@ -14,9 +16,10 @@ def race(*runners, rounds=5):
         for place, prepare in enumerate(runners):
             run = prepare()
             time.sleep(0.1)  # a peer's threads spin for a while after its work
-            start = time.perf_counter()
-            results[place] = run()
-            seconds[place].append(time.perf_counter() - start)
+            with threadpool_limits(1, "blas"):  # as the peers advise: they bring threads of their own
+                start = time.perf_counter()
+                results[place] = run()
+                seconds[place].append(time.perf_counter() - start)
     return [statistics.median(some) for some in seconds], results
 
 
@@ -35,6 +38,12 @@ class Report:
             self.missed += [] if met else [", ".join(map(str, cells[:2]))]
             cells = (*cells, "met" if met else "MISSED")
         print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+    def take_over(self, printed):
+        """Count and print the rows that another process has made."""
+        for line in printed.splitlines():
+            *cells, verdict = line.strip("| ").split(" | ")
+            self.row(*cells, met=verdict == "met") if verdict in ("met", "MISSED") else print(line)
 
     def close(self):
         print(f"\n{self.met} targets met, {len(self.missed)} missed.", *self.missed, sep="\n- ")

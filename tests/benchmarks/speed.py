@@ -1,11 +1,14 @@
 """Our kernels against the fastest peers, on the same work."""
 
+import os
+import subprocess
+import sys
 from functools import partial
 
 import factorscope as fs
 from tests.benchmarks import peers
 from tests.benchmarks.arena import THREADS, Arena
-from tests.benchmarks.report import race
+from tests.benchmarks.report import Report, race
 from tests.benchmarks.synthetic import MOVIELENS_LIKE, generate
 
 # The model, its settings, and each peer with the ratio to reach.
@@ -48,7 +51,7 @@ def tell(report, work, peer, seconds, scores, reach, stars):
     )
 
 
-def fits(report, arena, work, factors, rounds, reach=None):
+def fits(report, arena, work, factors, rounds, reach=None, note=""):
     for model, settings, rivals in work:
         settings = settings | {"factors": factors}
         fs.create(model, settings | {"epochs": 6}).fit(arena.train.take(slice(0, 20_000)))  # compile
@@ -58,7 +61,7 @@ def fits(report, arena, work, factors, rounds, reach=None):
         for (peer, _, target), seconds, score in zip(rivals, theirs, their_scores, strict=True):
             tell(
                 report,
-                f"{model}, {factors} factors",
+                f"{model}, {factors} factors{note}",
                 peer,
                 (mine, seconds),
                 (accuracy, score()),
@@ -80,9 +83,46 @@ def top_ten(report, arena, rounds, reach=3):
     tell(report, "top ten for every user", "implicit", seconds, [score() for score in scores], reach, stars=False)
 
 
-def at_size(report, rows, rounds):
-    arena = arena_of(rows)
-    report.table(f"Speed at {rows:,} ratings", *COLUMNS)
-    fits(report, arena, WORK, 64, rounds)
-    top_ten(report, arena, rounds)
-    return arena
+def run(report, quick):
+    """Rounds are fewer where a peer takes a minute or more."""
+    for rows, rounds in [(1_000_000, 5), (10_000_000, 3)][: 2 - quick]:
+        arena = arena_of(rows)
+        report.table(f"Speed at {rows:,} ratings", *COLUMNS)
+        fits(report, arena, WORK, 64, rounds)
+        top_ten(report, arena, rounds)
+
+
+def bayes(report, quick):
+    report.table("Speed of Bayesian MF", *COLUMNS)
+    for rows, rounds in [(100_000, 3), (1_000_000, 1), (10_000_000, 1)][: 3 - 2 * quick]:
+        model, settings, rivals = BAYES
+        sweeps = settings if rows < 10_000_000 else {"epochs": 20}  # myFM would take hours
+        fits(
+            report,
+            arena_of(rows),
+            [(model, sweeps, rivals)],
+            16,
+            rounds,
+            note=f", {rows:,} ratings, {sweeps['epochs']} sweeps",
+        )
+
+
+def other_sizes(report, quick):
+    arena = arena_of(1_000_000)
+    report.table("Speed with other numbers of factors, at 1,000,000 ratings", *COLUMNS)
+    for factors in (16, 128):
+        fits(report, arena, WORK, factors, 3, reach=1)
+
+
+def without_avx512(report, quick):
+    """numba reads the processor's name when it is imported, so this needs a process of its own."""
+    env = os.environ | {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ""}
+    script = "from tests.benchmarks import speed; speed.as_haswell()"
+    report.take_over(subprocess.check_output([sys.executable, "-c", script], env=env, text=True))
+
+
+def as_haswell():
+    report, arena = Report(), arena_of(1_000_000)
+    report.table("Speed with NUMBA_CPU_NAME=haswell, at 1,000,000 ratings", *COLUMNS)
+    fits(report, arena, WORK, 64, 3, reach=1)
+    top_ten(report, arena, 3, reach=1)

@@ -1,5 +1,6 @@
 """The frame of the app: which pane is in view, the keys that work everywhere, and when to redraw."""
 
+import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -33,7 +34,7 @@ from factorscope_tui.panes.users import UsersPane
 from factorscope_tui.state import Source
 from factorscope_tui.widgets import bars
 from factorscope_tui.widgets.canvas import Canvas
-from factorscope_tui.widgets.listing import Column, Listing, Row
+from factorscope_tui.widgets.listing import Listing, Row, plain
 from factorscope_tui.workbench import Workbench
 
 PANES: tuple[type[Pane], ...] = DataPane, TrainPane, UsersPane, MapPane, ComparePane, MePane
@@ -56,7 +57,7 @@ class Factorscope(App[None], inherit_bindings=False):
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (80, "-broad")]  # noqa: RUF012
     VERTICAL_BREAKPOINTS = [(0, "-short"), (24, "-high")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("n", "tour(1)", "Next", tooltip="On the tour: the next stop", priority=True),
+        Binding("n", "tour(1)", "Next", show=False, tooltip="On the tour: the next stop", priority=True),
         *(
             Binding(
                 str(number),
@@ -74,7 +75,7 @@ class Factorscope(App[None], inherit_bindings=False):
             show=False,
             tooltip="The first four panes at once, on a wide terminal",
         ),
-        Binding("m", "pane('me')", "Rate films", tooltip="Rate a few items, and get a list of your own"),
+        Binding("m", "pane('me')", "Me", tooltip="Rate a few items, and get a list of your own"),
         Binding("left_square_bracket", "run(-1)", "Run", key_display="[ ]", tooltip="Change the run in view"),
         Binding("right_square_bracket", "run(1)", "Run", tooltip="Change the run in view"),
         Binding("o", "open", "Open", tooltip="Open another source"),
@@ -88,7 +89,7 @@ class Factorscope(App[None], inherit_bindings=False):
             key_display=":",
             tooltip="The palette of commands, and the tour",
         ),
-        Binding("escape", "back", "Back", show=False, tooltip="Back out"),
+        Binding("escape", "back_out", "Back", show=False, tooltip="Back out"),
         Binding("question_mark", "help", "Help", tooltip="The keys of the pane in view"),
         Binding("ctrl+z", "suspend_process", "Suspend", show=False, priority=True),
         Binding("q", "quit", "Quit"),
@@ -96,7 +97,7 @@ class Factorscope(App[None], inherit_bindings=False):
     ]
 
     def __init__(self, source: Source = Source(), ascii_only: bool = False) -> None:  # noqa: B008
-        super().__init__()
+        super().__init__(ansi_color="NO_COLOR" in os.environ or None)  # else Textual would paint in greys
         text.ascii_only, self.source, self.animation_level = ascii_only, source, "none"
         self.bench = Workbench(self._post)
         self.in_view, self.stop = "", -1  # the tour's stop, or -1
@@ -109,7 +110,6 @@ class Factorscope(App[None], inherit_bindings=False):
         self._themes = ["terminal"] if self.no_color else [theme.name for theme in look.THEMES]
         remembered = preferences.recall().get("theme")
         self.theme = remembered if remembered in self._themes else "terminal" if plain else "dark"
-        self.ansi_color = True if self.no_color else None
         for name in BUILTIN_THEMES:
             self.unregister_theme(name)
 
@@ -199,6 +199,7 @@ class Factorscope(App[None], inherit_bindings=False):
         bench, width, told = self.bench, self.size.width - 2, []
         if self.stop >= 0 and bench.state.data and self.stop < len(stops := tour.stops(bench.data.kind)):
             told += lines.wrap(f"{self.stop + 1}/{len(stops)}  {stops[self.stop].caption(bench)}", "bold", width)
+            told += [[("n", "bold accent"), (" next  ", ""), ("esc", "bold accent"), (" leave the tour", "")]]
         if bench.message:
             told += lines.wrap(bench.message.text, "error" if bench.message.is_error else "good", width)[:5]
         if job := next((lane.job for lane in bench.lanes if lane.job), None):
@@ -251,7 +252,7 @@ class Factorscope(App[None], inherit_bindings=False):
         shown[0].enter() if len(shown) == 1 else self.main.set_focus(None)
         self.changed()
 
-    def action_back(self) -> None:
+    def action_back_out(self) -> None:
         if self.stop >= 0:
             self.stop = -1
         elif self._has_room:
@@ -295,7 +296,7 @@ class Factorscope(App[None], inherit_bindings=False):
     def action_help(self) -> None:
         pane = next((one for one in PANES if one.NAME.lower() == self.in_view), None)
         described = keys.described([*(pane.BINDINGS if pane else ()), *self.BINDINGS, *Listing.BINDINGS])
-        columns = (Column("", lambda row: row["keys"], 16, role="bold accent"), Column("", lambda row: row["meaning"]))
+        columns = (plain("keys", 16, role="bold accent", title=""), plain("meaning", title=""))
         about = pane.HELP if pane else "Press a pane's digit to work in it, and 0 to come back."
         page = Page([{"keys": shown, "meaning": meaning} for shown, meaning in described], columns, about)
         self.push_screen(Sheet(f"Help: {pane.NAME}" if pane else "Help", lambda: page))

@@ -30,7 +30,7 @@ def described(bindings: Iterable[BindingType]) -> list[tuple[str, str]]:
     for binding in bindings:
         assert isinstance(binding, Binding)
         rows.setdefault(binding.tooltip or binding.description, []).extend(map(key_name, binding.key.split(",")))
-    return [(" ".join(keys), meaning) for meaning, keys in rows.items()]
+    return [(" ".join(dict.fromkeys(keys)), meaning) for meaning, keys in rows.items()]
 
 
 def markdown() -> str:

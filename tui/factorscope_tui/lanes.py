@@ -32,7 +32,7 @@ def explain(error: BaseException) -> str:
 @dataclass(eq=False)
 class Job:
     label: str
-    work: Callable[["Job"], None]
+    work: Callable[["Job"], object]
     post: Post
     doing: str = ""
     share: float | None = None
@@ -81,7 +81,7 @@ class Lane:
     def job(self) -> Job | None:
         return next((job for job in self.jobs if not job.cancelled), None)
 
-    def add(self, label: str, work: Callable[[Job], None]) -> None:
+    def add(self, label: str, work: Callable[[Job], object]) -> None:
         self.jobs.append(Job(label, work, self._post, label))
         if len(self.jobs) == 1:
             self._start()

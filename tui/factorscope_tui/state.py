@@ -42,7 +42,7 @@ class Data:
         """Slow to make for a large catalogue: ask for it on a worker's thread."""
         from factorscope import Titles
 
-        return Titles(self.split.train)
+        return Titles(self.split.train, self.split.test)
 
     @property
     def kind(self) -> str:

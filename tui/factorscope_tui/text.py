@@ -40,7 +40,7 @@ def missing(value: Any) -> bool:
 def number(value: float) -> str:
     if isinstance(value, int) or abs(value) >= 1000:
         return f"{value:,.0f}"
-    return f"{value:.4f}" if abs(value) < 10 else f"{value:.1f}"
+    return f"{value:z.4f}" if abs(value) < 10 else f"{value:.1f}"
 
 
 def cell(value: Any) -> str:
@@ -79,6 +79,12 @@ def parse_years(text: str) -> tuple[int | None, int | None] | None:
         raise ValueError("Write years as 1999, 1990-1999, 2010- or -1980.")
     first, last = (int(year) if year else None for year in (found[1], found[3] if found[2] else found[1]))
     return (first, last) if first or last else None
+
+
+def left_out(notes: Mapping[str, Any]) -> list[str]:
+    """What reading a source did with the rows that it could not take as they were."""
+    told = {"empty": "empty left out", "zero_counts": "zeros left out", "repeats": "repeats merged"}
+    return [f"{notes[key]:,} {what}" for key, what in told.items() if notes.get(key)]
 
 
 def title(row: Mapping[str, Any], year: bool = True) -> str:

@@ -7,36 +7,47 @@ import factorscope as fs
 from factorscope_tui.workbench import Workbench
 
 
+_LEARNING = "Learning. Each row and column gets a short vector. Each epoch moves them so that "
+_MAP = "The map. The model never saw a title or a genre. Items lie near each other only because "
+
+
 class Stop(NamedTuple):
     pane: str
     start: Callable[[Workbench], object]
-    caption: Callable[[Workbench], str]
-    kinds: tuple[str, ...] = ("ratings", "counts", "prices")
+    words: str | Callable[[Workbench], str]
+
+    def caption(self, bench: Workbench) -> str:
+        return self.words if isinstance(self.words, str) else self.words(bench)
+
+
+def _nothing(bench: Workbench) -> None:
+    pass
 
 
 def _draft(model: str, **settings: float) -> Callable[[Workbench], None]:
     def start(bench: Workbench) -> None:
-        bench.state.model, bench.state.forms[model] = model, dict(settings)
+        bench.state.model = model
         bench.draft(model, settings, paced=True)
 
     return start
 
 
-def _runs(order: str, *models: str) -> Callable[[Workbench], None]:
+def _race(words: str, measure: str, *models: str) -> Stop:
     def start(bench: Workbench) -> None:
-        bench.state.order = order
+        bench.state.order = measure
         bench.ensure(models)
 
-    return start
+    def figure(bench: Workbench, model: str) -> str:
+        run = bench.default_run(model)
+        return f"{fs.MODELS[model].title} " + (f"{run.metrics[measure]:.4f}" if run and measure in run.metrics else "…")
 
-
-def _figures(bench: Workbench, measure: str, *models: str) -> str:
-    runs = {model: bench.default_run(model) for model in models}
-    told = (
-        f"{fs.MODELS[model].title} {f'{run.metrics[measure]:.3f}' if run and measure in run.metrics else '…'}"
-        for model, run in runs.items()
+    return Stop(
+        "compare", start, lambda bench: f"{words} {measure.upper()}: {', '.join(figure(bench, one) for one in models)}."
     )
-    return f"{measure.upper()} here: {', '.join(told)}."
+
+
+def _clear_map(bench: Workbench) -> None:
+    bench.state.item = bench.state.overlay = None
 
 
 def _sparsity(bench: Workbench) -> str:
@@ -47,74 +58,43 @@ def _sparsity(bench: Workbench) -> str:
     )
 
 
-_STARS = ("ratings",)
-STOPS = (
-    Stop("data", lambda bench: None, _sparsity),
-    Stop(
-        "train",
-        _draft("funk", epochs=30, reg=0.1),
-        lambda _: (
-            "Learning. Each user and item gets a short vector. Each epoch moves them so that their products come nearer to the known ratings."
+_STOPS = {
+    "ratings": [
+        Stop("data", _nothing, _sparsity),
+        Stop("train", _draft("funk", epochs=30, reg=0.1), _LEARNING + "their products come near the known ratings."),
+        Stop(
+            "train",
+            _draft("funk", epochs=60, reg=0),
+            "Overfitting. With reg=0 nothing holds the vectors back. Watch the gap between the rows that it learns "
+            "from and the rows that it has not seen.",
         ),
-        _STARS,
-    ),
-    Stop(
-        "train",
-        _draft("ials", epochs=12, reg=30, alpha=0.5),
-        lambda _: (
-            "Learning. Each user and item gets a short vector. Each epoch moves them so that what a user took up scores high."
+        Stop(
+            "train",
+            _draft("funk", epochs=60, reg=0.1),
+            "Regularization. With reg=0.1 the vectors are pulled towards zero. The curves of reg=0 stay faint behind.",
         ),
-        ("counts",),
-    ),
-    Stop(
-        "train",
-        _draft("funk", epochs=60, reg=0),
-        lambda _: (
-            "Overfitting. With reg=0 nothing holds the vectors back. Watch the gap between the rows that it learns from and the rows that it has not seen."
+        _race(
+            "Classic against Funk SVD. The classic one must fit the filling of the holes too.", "rmse", "svd", "funk"
         ),
-        _STARS,
-    ),
-    Stop(
-        "train",
-        _draft("funk", epochs=60, reg=0.1),
-        lambda _: (
-            "Regularization. With reg=0.1 the vectors are pulled towards zero. The curves of reg=0 stay faint behind."
+        _race(
+            "Best RMSE against best lists. Stars do not tell what gets watched.", "ndcg@10", "funk", "popular", "ials"
         ),
-        _STARS,
-    ),
-    Stop(
-        "compare",
-        _runs("rmse", "svd", "funk"),
-        lambda bench: (
-            f"Classic against Funk SVD. The classic one must also fit the filling of the holes. {_figures(bench, 'rmse', 'svd', 'funk')}"
-        ),
-        _STARS,
-    ),
-    Stop(
-        "compare",
-        _runs("ndcg@10", "funk", "ials"),
-        lambda bench: (
-            f"Best RMSE against best lists. Knowing the stars is not knowing what gets watched. {_figures(bench, 'ndcg@10', 'funk', 'popular', 'ials')}"
-        ),
-        _STARS,
-    ),
-    Stop(
-        "compare",
-        _runs("ndcg@10", "ials"),
-        lambda bench: (
-            f"Lists. A model has to beat the most popular items. {_figures(bench, 'ndcg@10', 'popular', 'ials')}"
-        ),
-        ("counts",),
-    ),
-    Stop(
-        "map",
-        lambda bench: None,
-        lambda _: (
-            "The map. The model never saw a title or a genre. Items lie near each other only because the same people chose them."
-        ),
-    ),
-)
+        Stop("map", _clear_map, _MAP + "the same people chose them."),
+    ],
+    "counts": [
+        Stop("data", _nothing, _sparsity),
+        Stop("train", _draft("ials", epochs=12, reg=30), _LEARNING + "what a user took up scores high."),
+        _race("Lists. A model has to beat the most popular items.", "ndcg@10", "popular", "ials"),
+        Stop("map", _clear_map, _MAP + "the same people chose them."),
+    ],
+    "prices": [
+        Stop("data", _nothing, "Components. Returns move together, so a few components hold much of their variance."),
+        Stop("train", _draft("als", factors=4, epochs=12), _LEARNING + "their products come near the returns."),
+        _race("New days. Half of each day's returns are predicted from the other half.", "rmse", "mean", "svd", "als"),
+        Stop("map", _clear_map, _MAP + "their prices move together."),
+    ],
+}
 
 
 def stops(kind: str) -> list[Stop]:
-    return [stop for stop in STOPS if kind in stop.kinds]
+    return _STOPS[kind]

@@ -1,6 +1,7 @@
 """What the keys do: start work in the lanes, and put its results into the state. Nothing here draws."""
 
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -11,7 +12,7 @@ from factorscope_tui.lanes import Job, Lane, Post, Questions, explain
 from factorscope_tui.state import PACES, Data, Message, Source, State, Trace
 
 # What is trained unasked: the first for its curve, the last for its lists and its map.
-_AT_START = {"ratings": ("funk", "ials"), "counts": ("ials",), "prices": ("svd",)}
+AT_START = {"ratings": ("funk", "ials"), "counts": ("ials",), "prices": ("svd",)}
 
 
 class Workbench:
@@ -68,13 +69,13 @@ class Workbench:
 
         self.cancel()
         self.questions.forget()
-        first, last = _AT_START[data.kind][0], _AT_START[data.kind][-1]
+        first, last = AT_START[data.kind][0], AT_START[data.kind][-1]
         state = self.state = State(data, runs, model=first, order="rmse" if data.kind == "prices" else "ndcg@10")
         self.message = Message(problems[0], is_error=True) if problems else None
         self.attempt(lambda: state.mine.update(Profile(data.source.whole.path).read()))
         if data.source != Source():
             preferences.remember(source=data.source.whole)
-        for model in (*_AT_START[data.kind], *BASELINES):
+        for model in (*AT_START[data.kind], *BASELINES[: 1 if data.kind == "prices" else None]):
             if (run := self.default_run(model)) is None:
                 self.train(model, {}, traced=model == first, paced=model not in BASELINES, view=model not in BASELINES)
             elif model == first:
@@ -130,17 +131,27 @@ class Workbench:
         if not self.ensure(suitable(self.data.split.train)):
             self.say("Every model has a run with its default settings already.")
 
-    def draft(self, model: str, given: Mapping[str, Any], paced: bool = False) -> None:
-        """Train at once, in place of any other draft, and judge on validation rows."""
+    def draft(
+        self, model: str, given: Mapping[str, Any], paced: bool = False, before: Mapping[str, Any] | None = None
+    ) -> None:
+        """Train at once, in place of any other draft, and judge on validation rows.
+
+        The last draft stays behind it, faint. Where there is none, one is made with the settings `before`.
+        """
         state, split, learner = self.state, self.data.split, fs.create(model, given)
         if state.trace and state.trace.ended:
             state.ghost = state.trace if state.trace.draft and state.trace.model == model else None
+        earlier = fs.create(model, before) if before and state.ghost is None and None not in before.values() else None
 
         def run(job: Job) -> None:
             def show(trace: Trace) -> None:
                 job.send(partial(self._show, state, trace))
 
             show(work.train(job, fs.Training(learner, split.validation), True, lambda: self.pace * paced, show))
+            if earlier:
+                with suppress(fs.DivergedError):
+                    ghost = work.train(job, fs.Training(earlier, split.validation), True, lambda: 0, lambda _: None)
+                    job.send(lambda: setattr(state, "ghost", ghost))
 
         self.drafting.cancel()
         self.drafting.add("Drafting", run)

@@ -56,8 +56,11 @@ def read_history(source: Any, ratings: Ratings, titles: Titles | None = None) ->
     )
     found, unmatched = {}, []
     for row in rows.itertuples():
+        name = (row.title or row.item) + (f" ({row.year})" if row.year else "")
         if (item := matcher.match(row)) is None:
-            unmatched.append((row.title or row.item) + (f" ({row.year})" if row.year else ""))
+            unmatched.append(name)
+        elif item not in ratings.items:
+            unmatched.append(f"{name}: all its ratings were held out, so the model has not seen it")
         else:
             found[item] = float(row.rating)
     return History(found, unmatched, export[0] if export else table.name)

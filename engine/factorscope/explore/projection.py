@@ -10,6 +10,7 @@ import pandas as pd
 
 from factorscope.arrays import Array, Codes, Floats
 from factorscope.errors import SettingError
+from factorscope.arrays import evenly
 from factorscope.ids import Id, as_index
 from factorscope.models.base import Model
 from factorscope.pool import Pool
@@ -60,7 +61,7 @@ class Projection:
             else self._column("year").astype(float).to_numpy()
         )
         known = np.isfinite(values)
-        edges = np.unique(np.quantile(values[known], np.arange(5) / 5, method="lower")) if known.any() else []
+        edges = np.unique(np.sort(values[known])[evenly(known.sum(), 5)])
         names = [f"{edge:.0f}+{' ratings' * (by == 'popularity')}" for edge in edges]
         groups = np.where(known, np.searchsorted(edges, values, "right") - 1, len(names))
         return groups, names + ["unknown"] * (not known.all())
@@ -157,7 +158,7 @@ def factors(model: Model, of: Literal["users", "items"] = "items") -> pd.DataFra
 
 def vectors_of(model: Model) -> tuple[Floats, Floats]:
     if (vectors := model.fitted.scorer.vectors) is None:
-        raise SettingError(f"{model.title} learns no vectors, so it has no map. Use a factor model, such as ials.")
+        raise SettingError(f"{model.title} learns no vectors to map or export. Use a factor model, such as ials.")
     return vectors
 
 
@@ -169,5 +170,7 @@ def _clusters(vectors: Floats, count: int) -> Array:
     """k-means on the most rated items, started from the first of them, so that it is stable between epochs."""
     from scipy.cluster.vq import kmeans, vq
 
+    if count < 2:
+        return np.zeros(len(vectors), int)
     centres, _ = kmeans(vectors[:2000], vectors[:count].copy())
     return np.asarray(pd.factorize(vq(vectors, centres)[0])[0])

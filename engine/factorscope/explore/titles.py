@@ -39,18 +39,24 @@ def split_year(title: str) -> tuple[str, int | None]:
 
 
 class Titles:
-    """The items of a table by title, the most rated first. An item with no title goes by its id."""
+    """The items of a table by title, the most rated first. An item with no title goes by its id.
 
-    def __init__(self, ratings: Ratings) -> None:
-        self.ratings, self._codes = ratings, np.argsort(ratings.item_ranks)
-        about = pd.DataFrame() if ratings.catalog is None else ratings.catalog
-        about = about.reindex(index=self._codes, columns=["title", "year"]).reset_index(drop=True)
-        self._ids = ratings.items.values.take(self._codes)
+    Items that only `held_out` has are matched too, so that none is taken for its namesake; they are not searched.
+    """
+
+    def __init__(self, ratings: Ratings, held_out: Ratings | None = None) -> None:
+        self.ratings = ratings
+        about = ratings.about(ratings.items.values[np.argsort(ratings.item_ranks)])
+        if held_out is not None:
+            unseen = held_out.items.values[ratings.items.find(held_out.items.values) < 0]
+            about = pd.concat([about, held_out.about(unseen)], ignore_index=True)
+        self._ids, about = pd.Index(about["item"]), about.reindex(columns=["title", "year"])
         self._years = about["year"].to_numpy(float, na_value=np.nan)
         self._spellings = [
             spellings(title) for title in about["title"].astype("str").fillna(pd.Series(self._ids.astype("str")))
         ]
-        self._texts = pd.Series([f" {' / '.join(names[:1] + names[2:])} " for names in self._spellings], dtype="str")
+        searched = self._spellings[: len(ratings.items)]
+        self._texts = pd.Series([f" {' / '.join(names[:1] + names[2:])} " for names in searched], dtype="str")
 
     def search(self, query: str, n: int = 10) -> pd.DataFrame:
         """Items for what someone has typed so far, forgiving of case, accents, word order and typos."""

@@ -17,7 +17,7 @@ def _chance_of_swap(margin: np.float32) -> np.float32:
     power = _ONE + x * (_ONE + x * (np.float32(1 / 2) + x * np.float32(1 / 6)))
     for _ in range(5):
         power *= power
-    return _ONE / (_ONE + power)  # type: ignore[no-any-return]
+    return _ONE / (_ONE + power)
 
 
 @kernel

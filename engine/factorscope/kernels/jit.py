@@ -20,13 +20,13 @@ _SHARED = ("jit.py", "lanes.py", "heap.py", "dice.py")
 _DIGEST = zlib.crc32(b"".join(Path(__file__).with_name(name).read_bytes() for name in _SHARED))
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile on first call, and keep the machine code beside the source or in the user's cache folder."""
     function.__qualname__ += f"_{_DIGEST:08x}"
     compiled = njit(nogil=True, fastmath=set(FAST), error_model="numpy")(function)
     with suppress(RuntimeError):  # nowhere to write: compile in each process
         compiled.enable_caching()
-    return cast(Function, compiled)
+    return cast(Callable[..., Any], compiled)
 
 
 def inline(function: Function) -> Function:

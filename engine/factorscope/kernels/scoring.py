@@ -47,18 +47,20 @@ def draw_lots(table: Floats, users: Codes, seed: int) -> None:
 
 @kernel
 def best_items(
-    table: Floats, users: Codes, seen_starts: Array, seen: Codes, gates: Floats, ties: Codes,
+    table: Floats, users: Codes, seen_starts: Array, seen: Codes, columns: Codes, gates: Floats, ties: Codes,
     items: Codes, scores: Floats,
 ) -> None:  # fmt: skip
     """Fill a row of `items` and `scores` for each row of `table`, best first, with items not seen.
 
+    `columns` has the column of each item, or -1, and it is columns that are listed.
     A row of `gates` is 0 for the items that it lets through and -inf for others. Each is used only once the
     ones before it have run out. Places that cannot be filled are left as they are. `table` is overwritten.
     """
     width, wanted = table.shape[1], items.shape[1]
     for row in range(len(users)):
         for n in range(seen_starts[users[row]], seen_starts[users[row] + 1]):
-            table[row, np.uint32(seen[n])] = _NEVER
+            if columns[np.uint32(seen[n])] >= 0:
+                table[row, np.uint32(columns[np.uint32(seen[n])])] = _NEVER
         filled = 0
         for tier in range(len(gates)):
             best, best_scores = items[row, filled:], scores[row, filled:]

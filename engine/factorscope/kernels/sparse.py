@@ -23,9 +23,8 @@ def join(matrix: Rows, rows: Codes, columns: Codes, values: Floats) -> Rows:
     """`matrix` with more cells; those with a row or column of -1 are left out."""
     known = (rows >= 0) & (columns >= 0)
     counts = matrix.counts + np.bincount(rows[known], minlength=len(matrix.starts) - 1)
-    old, new = ((row_numbers(matrix), matrix.columns, matrix.values), (rows[known], columns[known], values[known]))
-    rows, columns, values = map(np.concatenate, zip(old, new, strict=True))
-    return group(rows, columns, values, counts)
+    rows, columns = np.append(row_numbers(matrix), rows[known]), np.append(matrix.columns, columns[known])
+    return group(rows, columns, np.append(matrix.values, values[known]), counts)
 
 
 def row_numbers(matrix: Rows) -> Codes:

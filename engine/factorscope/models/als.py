@@ -30,7 +30,9 @@ class ALS(FactorModel, StarsModel):
     exact = True
 
     epochs: int | None = epochs_setting(most=30)
-    reg: float | None = setting("Pull of vectors towards zero, a rating", limits=(0.0, 100.0), search=(0.01, 1.0))
+    reg: float | None = setting(
+        "Pull of a vector towards zero, for each of its ratings", limits=(0.0, 100.0), search=(0.01, 1.0)
+    )
     bias_reg: float | None = setting("Pull of biases towards zero, in ratings", limits=(0.0, 1e6), search=(0.5, 30.0))
 
     def derived(self, train: Ratings) -> dict[str, Value]:

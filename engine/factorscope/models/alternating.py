@@ -34,7 +34,7 @@ def alternate(
     learnt: Factors, by_user: Rows, by_item: Rows, epochs: int, solve: Callable[[Job], None], pool: Pool
 ) -> Iterator[Step]:
     users, items = Side(by_user, learnt.P, learnt.user_bias), Side(by_item, learnt.Q, learnt.item_bias)
-    gram = sum(pool.map(lambda rows: _gram(learnt.P[rows]), chunks(len(learnt.P), 4096)))
+    gram = np.sum(pool.map(lambda rows: _gram(learnt.P[rows]), chunks(len(learnt.P), 4096)), axis=0)
     for epoch in range(1, epochs + 1):
         gram = _half_epoch(items, users, gram, learnt.rank, _STEPS, _ROUGH, solve, pool)
         # The users end fully solved, so that a score is exactly the sum of what each rating adds.

@@ -103,7 +103,7 @@ class Model(Learner):
     def check(self, train: Ratings) -> None:
         """Raise the error that `fit` would begin with, if any."""
         if not isinstance(train, Ratings):
-            raise DataError(f"fit takes Ratings, not {type(train).__name__}. Pass it through fs.load first.")
+            raise DataError(f"fit takes one Ratings, as fs.load or a split gives, not {type(train).__name__}.")
         if not len(train):
             raise DataError("There are no ratings to train on.")
         if not self.suits(train):
@@ -154,7 +154,11 @@ class Model(Learner):
     def predict_frame(self, users: Any, items: Any) -> pd.DataFrame:
         """`predict` as a table: user, item, and either score, or stars with std where the model has one."""
         train, _, scorer = self.fitted
-        columns = {"stars" if self.has_stars else "score": (predicted := self.predict(users, items))}
+        columns = {
+            ("return" if train.kind == "prices" else "stars") if self.has_stars else "score": (
+                predicted := self.predict(users, items)
+            )
+        }
         asked = [ids.as_stored(given) for ids, given in ((train.users, users), (train.items, items))]
         users, items = (ids.repeat(len(predicted)) if len(ids) == 1 else ids for ids in asked)
         if (deviation := scorer.deviation(train.users.find(users), train.items.find(items))) is not None:
@@ -186,7 +190,7 @@ class Model(Learner):
 
     def recommend_for(
         self,
-        ratings: Mapping[Id, float],
+        ratings: Mapping[Any, float],
         n: int = 10,
         *,
         stars: bool = False,
@@ -229,7 +233,7 @@ class Model(Learner):
         row = train.users.require([user])
         return self._explain(scorer, row, *train.by_user.row(row[0]), item)
 
-    def explain_for(self, ratings: Mapping[Id, float], item: Id, *, skip_dislikes: bool = False) -> Explanation:
+    def explain_for(self, ratings: Mapping[Any, float], item: Id, *, skip_dislikes: bool = False) -> Explanation:
         """`explain` for someone who is not in the data."""
         train, learner, scorer = self.fitted
         if not len((history := self._telling(*self._history(ratings), skip_dislikes))[0]):
@@ -264,7 +268,7 @@ class Model(Learner):
                 return scorer.pairs(users, items, pool).astype(np.float64)
             return scorer.stars(users, items, pool).astype(np.float64).clip(scale.low, scale.high)
 
-    def _history(self, ratings: Mapping[Id, float]) -> tuple[Codes, Floats]:
+    def _history(self, ratings: Mapping[Any, float]) -> tuple[Codes, Floats]:
         """A newcomer's ratings in row numbers. Items that the model has not seen can tell it nothing."""
         train, pairs = self.fitted.train, dict(ratings)
         items = train.items.find(list(pairs))

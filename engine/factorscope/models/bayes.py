@@ -7,6 +7,7 @@ import numpy as np
 
 from factorscope import linalg
 from factorscope.arrays import Array, Codes, Floats
+from factorscope.models.baselines import bias_shrinkage, fit_biases
 from factorscope.models.factor import FactorModel, Shares, StarsModel, ridge_shares
 from factorscope.models.gibbs import Side, exposure
 from factorscope.models.learner import Step
@@ -23,7 +24,7 @@ _BATCH = 5  # sweeps; so few that the vectors have not turned, and can be averag
 class BayesianMF(FactorModel, StarsModel):
     """Matrix factorization by Gibbs sampling, with a standard deviation for each prediction.
 
-        r ~ Normal(μ + b_u + b_i + p_u·q_i, 1 / (τ·a_u·a_i))
+        r = μ + b_u + b_i + p_u·q_i + e,   e ~ Normal(0, 1 / (τ·a_u·a_i))
         (p_u, b_u) ~ Normal(f_u·W, Λ⁻¹), and the same for items
 
     f is an embedding of who rated what, so a row with few ratings starts from the rows that it resembles. τ,
@@ -49,6 +50,7 @@ class BayesianMF(FactorModel, StarsModel):
             )
         )
         del starts
+        _start_biases(train, users, items)
         average, sharpness, burn_in = _Average(train, users, items), 1.5, min(self.epochs // 5, 15)
         for epoch in range(1, self.epochs + 1):
             pool.map(Side.sample_prior, (users, items))
@@ -77,6 +79,14 @@ class BayesianMF(FactorModel, StarsModel):
         return replace(folded, user_variance=folded.user_variance[peers].mean(axis=0, keepdims=True))
 
 
+def _start_biases(train: Ratings, users: Side, items: Side) -> None:
+    """A draw around the baseline's. From zero, the chain takes their variance for zero, and is slow to recover."""
+    reg = bias_shrinkage(train)
+    baseline, error = fit_biases(train, reg, sweeps=3)
+    for side, bias in ((users, baseline.user_bias), (items, baseline.item_bias)):
+        side.bias[:] = side.rng.normal(bias, np.sqrt(error / (side.counts + reg)))
+
+
 class _Average:
     """The running mean of the sampled predictions, cut back to a fixed rank at each update."""
 
@@ -97,7 +107,7 @@ class _Average:
         self.size = self.batch_size + (self.size if old else 0)
         share = np.float32(self.batch_size / self.size)
         P, Q = (sums[:, :-1] / np.float32(self.batch_size) for sums in self.batch)
-        rest = [sums[:, -1] / np.float32(self.batch_size) for sums in self.batch]
+        rest: list[Array] = [sums[:, -1] / np.float32(self.batch_size) for sums in self.batch]
         rest += [users.variance(items) / np.array([sharpness, 1], np.float32), items.variance(users)]
         if old:
             P, Q = np.hstack([old.P, P]), np.hstack([(1 - share) * old.Q, share * Q])

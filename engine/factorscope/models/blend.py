@@ -114,9 +114,13 @@ class Blend(StrengthModel):
         for name, part in self._parts(train).items():
             if share := {"ials": scorer.mix, "ease": 1 - scorer.mix}.get(name):
                 effects += share * part.split_score(train, getattr(scorer, name), user, items, values, item).effects
-        if (watch := effects.sum()) > 1e-9:
+        if (watch := float(effects.sum())) > 1e-9:
             effects *= scorer.table(np.array([user], np.int32))[0, item] / watch
-        return Parts(effects, exact=scorer.bayes is None)
+        if scorer.bayes is None:
+            return Parts(effects, exact=True)
+        stars = float(scorer.bayes.table(np.array([user], np.int32))[0, item])
+        of_stars = self._parts(train)["bayes"].split_score(train, scorer.bayes, user, items, values, item)
+        return Parts(effects, exact=False, blended=(watch, stars, of_stars))
 
 
 def _ease_suits(train: Ratings) -> bool:

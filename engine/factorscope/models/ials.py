@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from factorscope.arrays import Codes, Floats
-from factorscope.holdout import evenly
+from factorscope.arrays import evenly
 from factorscope.kernels.cg import solve_rows
 from factorscope.kernels.exact import solve_implicit_rows
 from factorscope.models.alternating import Job, alternate
@@ -35,7 +35,9 @@ class ImplicitALS(FactorModel, StrengthModel):
 
     factors: int = factors_setting(128)
     epochs: int | None = epochs_setting(most=30)
-    alpha: float | None = setting("Extra weight of a rated cell, a star", limits=(0.0, 1e4), search=(0.05, 20.0))
+    alpha: float | None = setting(
+        "Extra weight of a rated cell, times its rating or count", limits=(0.0, 1e4), search=(0.05, 20.0)
+    )
     reg: float | None = setting("Pull of vectors towards zero", limits=(1e-6, 1e6), search=(1.0, 1000.0))
     solver: str = setting("Conjugate gradients, or the exact solve", "cg", choices=("cg", "exact"))
 

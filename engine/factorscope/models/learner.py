@@ -45,6 +45,8 @@ class Parts(NamedTuple):
     mean: float = 0.0
     user_bias: float = 0.0
     item_bias: float = 0.0
+    # For a score that is "will watch" times "will like": the first of those, and the stars with their own parts.
+    blended: "tuple[float, float, Parts] | None" = None
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

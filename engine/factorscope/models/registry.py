@@ -34,8 +34,12 @@ _ALL: tuple[type[Model], ...] = (
 MODELS = {model.id: model for model in _ALL}
 
 
-def create(model: str, settings: Mapping[str, Any] | None = None) -> Model:
-    """A model from its id and its settings, which may be text as people type it."""
+def create(model: str | Model | type[Model], settings: Mapping[str, Any] | None = None) -> Model:
+    """A new model from an id, a class or another model, and settings, which may be text as people type it."""
+    if isinstance(model, Model):
+        settings = model.given | dict(settings or {})
+    if not isinstance(model, str):
+        model = model.id
     if (kind := MODELS.get(model.strip().lower())) is None:
         raise SettingError(f"There is no model {model!r}. The models are: {', '.join(MODELS)}.")
     declared, values = kind.declared(), {}

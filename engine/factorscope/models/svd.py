@@ -57,10 +57,10 @@ class TruncatedSVD(FactorModel, StarsModel):
         rank = min(self.factors, users, items)
         singular, V = self._decompose(S, mean, rank)
         # M·V·Vᵀ = μ + μ·(1ᵀV·Vᵀ - 1) + (S·V)·Vᵀ: a mean, an item bias and a dot product.
-        vectors = (np.ascontiguousarray(side, np.float32) for side in (S @ V, V))
+        P, Q = (np.ascontiguousarray(side, np.float32) for side in (S @ V, V))
         biases = np.zeros(users, np.float32), (mean * (V @ V.sum(axis=0) - 1)).astype(np.float32)
         squares = float(users * items * mean**2 + S.data @ S.data + 2 * mean * S.data.sum())
-        yield Step(1, 1, Spectral(*vectors, *biases, rank, mean, singular_values=singular, squares=squares))  # type: ignore[call-arg]
+        yield Step(1, 1, Spectral(P, Q, *biases, rank, mean, singular_values=singular, squares=squares))
 
     def _decompose(self, S: Any, mean: float, rank: int) -> tuple[Array, Array]:
         """The singular values and V, from the eigenvectors of the Gram matrix of M's shorter side."""

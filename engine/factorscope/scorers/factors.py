@@ -67,6 +67,10 @@ class Factors(Scorer):
         """The mean and the two biases, as they count in the score."""
         return self.mean, self.unit * float(self.user_bias[user]), self.unit * float(self.item_bias[item])
 
+    def only(self, items: Codes) -> "Factors":
+        """The same users, with some of the items."""
+        return Factors(self.P, self.Q[items], self.user_bias, self.item_bias[items], self.rank, self.mean, self.unit)
+
     def for_user(self, vector: Array, bias: float) -> Self:
         """The same items, with one user alone."""
         P = np.zeros((1, self.P.shape[1]), np.float32)

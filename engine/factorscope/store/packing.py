@@ -26,7 +26,7 @@ class Packer:
     def ratings(self, name: str, ratings: Ratings) -> dict[str, Any]:
         """Grouped by user, as lists need them. Their first order and their times are not kept."""
         items = pd.DataFrame({"id": ratings.items.values})
-        if name == "train" and ratings.catalog is not None:
+        if ratings.catalog is not None:
             items = items.join(ratings.catalog)
         return {
             "name": ratings.name,
@@ -69,8 +69,8 @@ class Unpacker:
         inside = not len(rows.columns) or 0 <= rows.columns.min() <= rows.columns.max() < len(items)
         if not inside or len(rows.starts) != len(users) + 1 or rows.starts[-1] != len(rows.columns):
             raise ValueError("its rows do not match its ids")
-        ids = (Ids(pd.Index(table.pop("id").array), noun) for table, noun in ((users, "user"), (items, "item")))
-        ratings = Ratings(*ids, row_numbers(rows), *rows[1:], None, packed["kind"], name=packed["name"])  # type: ignore[call-arg]
+        ids = Ids(pd.Index(users.pop("id").array), "user"), Ids(pd.Index(items.pop("id").array), "item")
+        ratings = Ratings(*ids, row_numbers(rows), rows.columns, rows.values, kind=packed["kind"], name=packed["name"])
         if len(items.columns):
             ratings = replace(
                 ratings, catalog=items.astype({name: "Int64" for name in ("year", "imdb") if name in items})
@@ -104,7 +104,7 @@ class Unpacker:
         return pa.ipc.open_file(self._archive.read(name)).read_all().to_pandas()
 
 
-def _scorers(base: type) -> dict[str, Any]:
+def _scorers(base: Any) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for kind in base.__subclasses__():
         found |= {kind.__name__: kind} | _scorers(kind)

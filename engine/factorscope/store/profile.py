@@ -3,9 +3,9 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from typing import Any
 
 from factorscope.errors import StoreError
-from factorscope.ids import Id
 from factorscope.store import atomic
 from factorscope_data import folders
 
@@ -34,7 +34,7 @@ class Profile:
         except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
             raise StoreError(f"Your ratings in {self.path} cannot be read ({error}). Mend or remove it.") from error
 
-    def update(self, changes: Mapping[Id, float | None]) -> dict[str, float]:
+    def update(self, changes: Mapping[Any, float | None]) -> dict[str, float]:
         """Set ratings, or with None remove them. What another process has added stays."""
         with atomic.locked(self.path.parent):
             ratings = apply(self.read(), changes)
@@ -42,6 +42,6 @@ class Profile:
         return ratings
 
 
-def apply(ratings: Mapping[str, float], changes: Mapping[Id, float | None]) -> dict[str, float]:
+def apply(ratings: Mapping[str, float], changes: Mapping[Any, float | None]) -> dict[str, float]:
     merged = {**ratings, **{str(item): rating for item, rating in changes.items()}}
     return {item: float(rating) for item, rating in merged.items() if rating is not None}

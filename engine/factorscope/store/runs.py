@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from difflib import get_close_matches
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -16,6 +17,7 @@ from factorscope_data import folders
 if TYPE_CHECKING:  # listing runs imports no numerical library
     import pandas as pd
 
+    from factorscope.explore.titles import Titles
     from factorscope.ids import Id
     from factorscope.models.base import Model
     from factorscope.ratings import Ratings
@@ -85,6 +87,12 @@ class Run:
             assert self.path
             self._test = archive.read_test(self.path)
         return self._test
+
+    @cached_property
+    def titles(self) -> "Titles":
+        from factorscope.explore.titles import Titles
+
+        return Titles(self.model.fitted.train, self.test)
 
     def release(self) -> None:
         """Free the model's memory, if it can be read again."""

@@ -2,7 +2,8 @@
 
 import os
 import sys
-from typing import Any
+from difflib import get_close_matches
+from pathlib import Path
 
 import click
 
@@ -15,15 +16,20 @@ class _Commands(click.Group):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if not args or args[0] not in (*self.commands, "--help", "-h", "--version"):
+            if args and not Path(args[0]).exists() and (near := get_close_matches(args[0], self.commands, 1, 0.75)):
+                raise click.UsageError(f"There is no file or command {args[0]!r}. Did you mean `factorscope {near[0]}`?")
             args = ["open", *args]
         return super().parse_args(ctx, args)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
 
-    def invoke(self, ctx: click.Context) -> Any:
+    def invoke(self, ctx: click.Context) -> None:
         try:
-            return super().invoke(ctx)
+            super().invoke(ctx)
+            sys.stdout.flush()
+        except BrokenPipeError:  # `| head` has read enough
+            os._exit(0)
         except MemoryError:
             raise click.ClickException("Out of memory. Use fewer factors, a smaller model or a sample.") from None
         except ValueError as error:
@@ -55,10 +61,4 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the engine brings its own threads
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
-    try:
-        try:
-            commands(prog_name="factorscope")
-        finally:
-            sys.stdout.flush()
-    except BrokenPipeError:  # `| head` has read enough
-        os._exit(0)
+    commands(prog_name="factorscope")

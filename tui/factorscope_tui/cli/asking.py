@@ -32,12 +32,14 @@ def recommend(
         raise click.UsageError("Say for whom, with one of --user ID, --all and --ratings FILE.")
     kept = fs.Runs()[run]
     if history is not None:
-        mine = kept.model.recommend_for(_own_ratings(kept, history), n, stars=True, **filters)
+        mine = kept.model.recommend_for(_own_ratings(kept, history), n, stars=True, skip_dislikes=True, **filters)
         if mine.attrs["basis"] == "popular":
-            output.note("With no ratings to go by, these are the most popular items.")
+            output.note("With no good ratings to go by, these are the most popular items.")
         lists = kept.model.fitted.train.titled(mine)
     else:
         lists = kept.recommend_all(n, **filters) if everyone else kept.recommend(users, n, **filters)
+    if not everyone and not len(lists):
+        output.note("Nothing is left to list: every item is rated already, or filtered out.")
     output.table(lists, as_json, path, replace)
 
 
@@ -74,8 +76,8 @@ def predict(
 @options.table_out
 def similar(run: str, item: str, n: int, as_json: bool, path: str | None, replace: bool, **filters: Any) -> None:
     """The items nearest to one."""
-    model = fs.Runs()[run].model
-    output.table(model.fitted.train.titled(model.similar(_item(model, item), n, **filters)), as_json, path, replace)
+    model = (kept := fs.Runs()[run]).model
+    output.table(model.fitted.train.titled(model.similar(_item(kept, item), n, **filters)), as_json, path, replace)
 
 
 @click.command()
@@ -89,17 +91,18 @@ def explain(run: str, user: str | None, history: str | None, item: str, as_json:
     if (user is None) == (history is None):
         raise click.UsageError("Say for whom, with --user ID or --ratings FILE.")
     model = (kept := fs.Runs()[run]).model
-    found = _item(model, item)
-    why = model.explain_for(_own_ratings(kept, history), found) if history else model.explain(str(user), found)
+    found = _item(kept, item)
+    why = model.explain_for(_own_ratings(kept, history), found, skip_dislikes=True) if history else model.explain(str(user), found)
     if as_json:
         output.value(why.to_dict())
         return
     output.facts(
         {name: part for name, part in vars(why).items() if isinstance(part, float) and (part or name == "score")}
     )
-    print(
-        f"\nThe ratings that moved it most ({'all of them add up to the taste match' if why.exact else 'an approximation'}):\n"
-    )
+    if why.liking:
+        output.facts({"will watch": why.liking.watch, "will like": why.liking.chance, "stars": why.liking.stars.score})
+    how = "all of them add up to the taste match" if why.exact else "an approximation"
+    print(f"\nThe ratings that moved it most ({how}):\n")
     output.table(model.fitted.train.titled(why.strongest()).drop(columns="genres", errors="ignore"), as_json=False)
 
 
@@ -144,14 +147,19 @@ def dial(run: str, as_json: bool) -> None:
 
 
 def _own_ratings(run: "fs.Run", path: str) -> dict[Any, float]:
-    history = fs.read_history(path, run.model.fitted.train)
+    history = fs.read_history(path, run.model.fitted.train, run.titles)
     output.note("\n".join([history.summary, *(f"  not matched: {text.safe(name)}" for name in history.unmatched)]))
     return history.ratings
 
 
-def _item(model: "fs.Model", wanted: str) -> Any:
-    train = model.fitted.train
-    return wanted if wanted in train.items or train.catalog is None else fs.Titles(train).one(wanted)
+def _item(run: "fs.Run", wanted: str) -> Any:
+    """An id goes before a title, so the item that was taken is named."""
+    train = run.model.fitted.train
+    item = wanted if wanted in train.items or wanted in run.test.items or train.catalog is None else run.titles.one(wanted)
+    if item not in train.items and item in run.test.items:
+        raise click.ClickException(f"All ratings of {text.safe(wanted)} were held out. Train with --test 0 to learn it.")
+    output.note(f"Item {item}: {text.title(text.records(train.about([item]))[0])}")
+    return item
 
 
 COMMANDS = [recommend, predict, similar, explain, item_map, factors, dial]

@@ -85,6 +85,8 @@ def diff(first: str, second: str, as_json: bool) -> None:
     if as_json:
         output.value({"differences": found, "settings": settings})
         return
+    if not found:
+        raise click.ClickException("These runs have no measure in common. Train both with --test 0.2.")
     output.rows(found, ["measure", "first", "second", "difference", "low", "high", "verdict"])
     if settings:
         print()

@@ -126,7 +126,7 @@ def tune(
         output.value(run.summary() | search | {"trials": text.records(tuning.to_frame())})
     else:
         output.table(tuning.to_frame(), as_json=False)
-        print(f"\nTrial {tuning.best.number} was best on the validation rows. On the test rows:\n")
+        print(f"\nTrial {tuning.best.number} was best on the validation rows. Fitted on all training rows:\n")
         _show(run, final.baselines())
 
 

@@ -17,14 +17,10 @@ from factorscope_tui.cli import options
 @click.option(
     "--ascii", "ascii_only", is_flag=True, help="Send ASCII alone.  [default: on, unless the locale is UTF-8]"
 )
-@click.pass_context
 def open_app(
-    context: click.Context, source: str, items: str | None, kind: str | None, columns: str | None, ascii_only: bool
+    source: str, items: str | None, kind: str | None, columns: str | None, ascii_only: bool
 ) -> None:
     """Open the app. The word `open` may be left out."""
-    commands = context.find_root().command.commands  # type: ignore[attr-defined]
-    if not Path(source).exists() and (near := get_close_matches(source, commands, 1, 0.75)):
-        raise click.UsageError(f"There is no file or command {source!r}. Did you mean `factorscope {near[0]}`?")
     if not (sys.stdin.isatty() and sys.stdout.isatty()) or os.environ.get("TERM", "dumb") in ("dumb", "unknown", ""):
         raise click.ClickException(
             "The app needs a terminal, and this is a pipe or has TERM=dumb. Over SSH, use `ssh -t`. These work "

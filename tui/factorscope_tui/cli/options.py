@@ -87,14 +87,8 @@ def load(source: str, items: str | None, kind: Any, columns: str | None, announc
         ratings = fs.load(source, items, kind, columns, report)
     if announce:
         notes = ratings.notes
-        dropped = [
-            f"{notes[key]:,} {what}"
-            for key, what in (("empty", "empty left out"), ("repeats", "repeats merged"))
-            if key in notes
-        ]
-        output.note(
-            f"Read {len(ratings):,} {ratings.kind} from {ratings.name} ({'; '.join([str(notes['columns']), *dropped])})."
-        )
+        how = "; ".join([str(notes["columns"]), *text.left_out(notes)])
+        output.note(f"Read {len(ratings):,} {ratings.kind} from {ratings.name} ({how}).")
         if "terms" in notes:
             output.note(str(notes["terms"]))
     return ratings

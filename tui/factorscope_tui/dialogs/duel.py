@@ -49,9 +49,11 @@ class Duel(Dialog):
         self.canvas("gap").paint(
             lines.as_given, gap.value or [[(text.safe(gap.error) or "Resampling the users…", "muted")]]
         )
+        self.canvas("gap").styles.height = len(gap.value or "-")
         self.canvas("curves").paint(_curves, self.runs)
         self.canvas("differing").paint(_differing, self.runs)
         for run, listing in zip(self.runs, self.query(Listing), strict=True):
+            listing.display = self.bench.data.kind != "prices"
             answer = self.ask(run.id, _list, run, self.users[self.place])
             user, rows = answer.value or ("", [])
             listing.label(f"{run.label} for {user}", f"✓ hits: {sum(row['hit'] for row in rows)}")
@@ -62,15 +64,16 @@ class Duel(Dialog):
 
 
 def _gap(first: "fs.Run", second: "fs.Run") -> list[Line]:
-    return [
-        [
-            (f"{one.measure.upper():<8}", "muted"),
-            (f"{one.difference:+.4f}", "bold"),
-            (f" (95%: {one.low:+.4f} to {one.high:+.4f}) ", "muted"),
-            (text.safe(one.verdict), "good" if one.better else ""),
+    told: list[Line] = []
+    for one in fs.differences(first, second):
+        figures = (
+            f"{one.first:.4f} less {one.second:.4f} is {one.difference:+.4f}; 95%: {one.low:+.4f} to {one.high:+.4f}"
+        )
+        told += [
+            [(f"{one.measure.upper():<8}", "bold"), (figures, "muted")],
+            [(" " * 8 + text.safe(one.verdict), "good" if one.better else "")],
         ]
-        for one in fs.differences(first, second)
-    ] or [[("These two have no measure in common.", "muted")]]
+    return told or [[("These two have no measure in common.", "muted")]]
 
 
 def _list(run: "fs.Run", user: Any) -> tuple[Any, list[Row]]:
@@ -85,8 +88,8 @@ def _curves(runs: tuple["fs.Run", ...], width: int, height: int) -> list[Line]:
         points = curves.points(run.curve, curves.HELD_OUT)
         if len(points) < 2 or (fs.MODELS[run.model_id].gives == "stars") != stars:
             points = [(x, run.metrics[measure]) for x in (1, last) if measure in run.metrics]
-        series.append(Series(f"{run.model_id} {measure}", points, role, mark))
-    return charts.draw(Chart(series, x_ticks=[(1, " ")] * (last == 2)), width, height)
+        series.append(Series(text.safe(run.label), points, role, mark))
+    return charts.draw(Chart(series, f"epoch; {measure}", x_ticks=[(1, " ")] * (last == 2)), width, height)
 
 
 def _differing(runs: tuple["fs.Run", "fs.Run"], width: int, height: int) -> list[Line]:

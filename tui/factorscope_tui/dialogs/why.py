@@ -16,20 +16,17 @@ def why(run: "fs.Run", person: Any, item: Any) -> Page:
     found = (
         model.explain_for(person, item, skip_dislikes=True) if isinstance(person, dict) else model.explain(person, item)
     )
-    parts = {
-        "the mean": found.mean,
-        "this user": found.user_bias,
-        "this item": found.item_bias,
-        "taste match": found.taste,
-    }
-    told: Line = [
-        (f"{'stars' if model.gives == 'stars' else 'score'} ", "muted"),
-        (f"{found.score:.3f}", "bold accent"),
-        (" =", "muted"),
-    ]
-    for name, value in parts.items():
-        if value or name == "taste match":
-            told += [(f" {value:+.3f} ", "bold"), (name, "muted")]
+    told = [_sum("stars" if model.gives == "stars" else "score", found)]
+    if found.liking:
+        watch, chance, stars = found.liking
+        told = [
+            [
+                ("score ", "muted"),
+                (f"{found.score:.3f}", "bold accent"),
+                (f" = will watch {watch:.3f} × will like {chance:.2f}", ""),
+            ],
+            _sum("stars", stars),
+        ]
     rows = text.records(train.titled(found.strongest(6)))
     most = max((abs(row["effect"]) for row in rows), default=0) or 1
     effect = Column(
@@ -41,5 +38,12 @@ def why(run: "fs.Run", person: Any, item: Any) -> Page:
         rows,
         (items.rated(train.kind), items.TITLE, items.YEAR, effect),
         f"The ratings that moved it most. {how}",
-        [told],
+        told,
     )
+
+
+def _sum(name: str, found: "fs.Explanation") -> Line:
+    parts = {"mean": found.mean, "user bias": found.user_bias, "item bias": found.item_bias}
+    terms = {label: value for label, value in parts.items() if value} | {"taste match": found.taste}
+    told: Line = [(f"{name} ", "muted"), (f"{found.score:z.2f}", "bold accent"), (" =", "muted")]
+    return told + [span for label, value in terms.items() for span in ((f" {value:+z.2f} ", "bold"), (label, "muted"))]

@@ -40,12 +40,12 @@ def of_trace(trace: Trace, ghost: Trace | None) -> Sequence[Chart]:
         loss = Chart(
             [series("", ghost, TRAIN, "faint", "faint"), series("training loss", trace, TRAIN, "primary", "dots")],
             *axis,
-        )  # type: ignore[arg-type]
-        return [Chart([*behind, held_out], *axis), *[loss] * bool(points(trace.curve, TRAIN))]  # type: ignore[arg-type]
+        )
+        return [Chart([*behind, held_out], *axis), *[loss] * bool(points(trace.curve, TRAIN))]
     turn = overfitting_from(trace.curve)
     flag = Series(f"overfits from epoch {turn}", [one for one in held_out.points if one[0] == turn], "error", "flag")
     learnt = [series("", ghost, TRAIN, "faint", "faint"), series("training", trace, TRAIN, "primary", "dots")]
-    return [Chart([*behind, *learnt, held_out, flag], *axis)]  # type: ignore[arg-type]
+    return [Chart([*behind, *learnt, held_out, flag], *axis)]
 
 
 def of_spectrum(spectrum: Any) -> tuple[Chart, Chart]:

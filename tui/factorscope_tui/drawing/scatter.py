@@ -80,6 +80,7 @@ def draw(
     named = [(mark.place, mark.role.replace("cursor", "bold")) for mark in reversed(shown) if mark.named][:12]
     landmarks = [(int(place), "") for place in np.flatnonzero(lit)[:40]] if len(named) < 2 else []
     room, wanted = min(max(width // 4, 14), 28), max(len(named), width * height // 220 + 1)
+    written: set[str] = set()
     titles = text.records(projection.titled([place for place, _ in named + landmarks]))
     for (place, role), about in zip(named + landmarks, titles, strict=True):
         name = text.title(about, year=False)
@@ -89,7 +90,8 @@ def draw(
         clear = {(row + dy, x) for x in range(start - 2, start + size + 2) for dy in ((0,) if role else (-1, 0, 1))} - {
             (row, column)
         }
-        if wanted and start >= 0 and not clear & taken:
+        if wanted and start >= 0 and not clear & taken and name not in written:
+            written.add(name)
             grid[row][start : start + size] = [(f" {name}" if start > column else f"{name} ", role)] + [("", role)] * (
                 size - 1
             )

@@ -15,7 +15,7 @@ from factorscope_tui.drawing import lines
 from factorscope_tui.drawing.lines import Line
 from factorscope_tui.panes.base import Pane
 from factorscope_tui.widgets.canvas import Canvas
-from factorscope_tui.widgets.listing import Column, Listing, Row
+from factorscope_tui.widgets.listing import Column, Listing, Row, plain
 
 # Each figure's title, whether more is better, and the width of table that it needs.
 _FIGURES = {
@@ -77,7 +77,7 @@ class ComparePane(Pane):
             Column(
                 "run",
                 lambda row: text.safe(row["name"] or row["run"]),
-                -1,
+                -1 if listing.size.width < 140 else 36,
                 role=lambda row: "muted" * fs.MODELS[row["model"]].baseline,
             ),
             Column("model", lambda row: fs.MODELS[row["model"]].title, 12, role="muted", needs=90),
@@ -85,12 +85,17 @@ class ComparePane(Pane):
         ]
         listing.label(
             f"Runs on {self.bench.data.split.train.name}: {len(rows)}",
-            f"{len(self.bench.data.split.test):,} held-out rows",
+            f"held-out rows: {len(self.bench.data.split.test):,}",
         )
         listing.show(rows, columns, "Training…")
         if under_cursor and listing.cursor:
             listing.go([row["run"] for row in rows].index(under_cursor.id))
-        winners = {what: best[name] for what, name in (("stars", "rmse"), ("lists", "ndcg@10")) if name in best}
+        prices = self.bench.data.kind == "prices"
+        winners = {
+            what: best[name]
+            for what, name in (("returns" if prices else "stars", "rmse"), ("lists", "ndcg@10"))
+            if name in best
+        }
         self.canvas("verdict").paint(_verdict, winners, self.run)
 
     def allows(self, action: str) -> bool:
@@ -107,7 +112,7 @@ class ComparePane(Pane):
         self.bench.cancel()
 
     def action_sort(self, step: int) -> None:
-        shown = [name for name, (_, _, needs) in _FIGURES.items() if needs < self.size.width - 4]
+        shown = [name for name, (_, _, needs) in _FIGURES.items() if needs <= self.listing("runs").size.width]
         names = [name for name in shown if name == "seconds" or any(name in run.metrics for run in self.state.runs)]
         self.state.order = (
             names[(names.index(self.state.order) + step) % len(names)] if self.state.order in names else names[0]
@@ -170,13 +175,14 @@ def _verdict(winners: dict[str, Row], run: "fs.Run | None", width: int, height: 
     ]
     if not run:
         return lines.flow(told, width, "   ")
-    command = [("In a shell: ", "muted"), (f"factorscope recommend {run.id} --user ID", "primary")]
+    command = [
+        ("In a shell: ", "muted"),
+        (f"factorscope recommend {run.id} --user ID" if "lists" in winners else f"factorscope map {run.id}", "primary"),
+    ]
     return [*lines.flow(told, width, "   "), command, [(lines.fit(text.settings(run.settings), width), "muted")]]
 
 
 def _breakdown(run: "fs.Run") -> Page:
     frame = fs.Evaluation(run.model, run.test).breakdown()
-    columns = [
-        Column(name, lambda row, name=name: text.cell(row.get(name)), 10, name != "by") for name in frame.columns
-    ]  # type: ignore[misc]
+    columns = [plain(name, 10, right=name != "by") for name in frame.columns]
     return Page(text.records(frame), columns, "Users and items are grouped by their number of training ratings.")

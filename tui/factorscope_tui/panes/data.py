@@ -19,7 +19,16 @@ from factorscope_tui.widgets import items
 from factorscope_tui.widgets.canvas import Canvas
 from factorscope_tui.widgets.listing import Column, Row
 
-_SHADES = ((0, " ", ""), (0.004, "·", "faint"), (0.02, "░", "faint"), (0.06, "░", "primary"), (0.15, "▒", "primary"), (0.35, "▓", "primary"), (1, "█", "primary"))  # fmt: skip
+# The most that a patch may be filled for each glyph.
+_SHADES = (
+    (0, " ", ""),
+    (0.004, "·", "faint"),
+    (0.02, "░", "faint"),
+    (0.06, "░", "primary"),
+    (0.15, "▒", "primary"),
+    (0.35, "▓", "primary"),
+    (1, "█", "primary"),
+)
 _NOUNS = {"prices": ("returns", "dates", "assets")}
 
 
@@ -57,8 +66,8 @@ class DataPane(Pane, can_focus=True):
             )
         )
         if market:
-            box("density").label("Variance by component")
-            box("left").label("Component 1 and market", f"correlation {market.correlation or 0:.3f}")
+            box("density").label("Share of variance")
+            box("left").label("First, and market", f"correlation {market.correlation or 0:.3f}")
             box("right").label("Error by rank", "out of sample")
             for name in ("density", "left", "right"):
                 box(name).paint(_market, data, name)
@@ -104,13 +113,8 @@ def _facts(stats: dict[str, Any], width: int, height: int) -> list[Line]:
 
 
 def _reading(stats: dict[str, Any], width: int, height: int) -> list[Line]:
-    dropped = [
-        f"{stats[key]:,} {what}"
-        for key, what in (("empty", "empty left out"), ("repeats", "repeats merged"))
-        if stats[key]
-    ]
     told = "; ".join(
-        [f"Read as {stats['kind']}", *dropped, stats.get("columns", ""), stats.get("terms", stats.get("format", ""))]
+        [f"Read as {stats['kind']}", *text.left_out(stats), stats.get("columns", ""), stats.get("terms", stats.get("format", ""))]
     )
     return lines.wrap(told, "muted", width) if height > 1 else [[(lines.fit(text.safe(told), width), "muted")]]
 
@@ -150,12 +154,10 @@ def _details(data: Data) -> Page:
 
 def _anomalies(data: Data) -> Page:
     rows = text.records(data.ratings.titled(fs.anomalies(data.ratings, n=100)))
-    value = items.rated(data.kind)
-    expected = value._replace(
-        title="expected", text=lambda row: value.text({"rating": row["expected"]}), width=8, role="muted"
-    )
     who = Column("date" if data.kind == "prices" else "user", lambda row: text.safe(row["user"]), 10)
     among = " among the training rows" * (data.ratings is data.split.train)
     return Page(
-        rows, (who, *items.about(rows), value, expected), f"The cells that a model of rank 3 explains worst{among}."
+        rows,
+        (who, *items.about(rows), items.rated(data.kind), items.expected(data.kind)),
+        f"The cells that a model of rank 3 explains worst{among}.",
     )

@@ -54,7 +54,7 @@ class ListsPane(Pane):
         if niche := filters.get("niche"):
             costs = self.ask("dial", _costs, run, niche).value if run else None
             told.append(f"{'niche' if niche > 0 else 'popular'} {abs(niche):g}{costs or ''}")
-        return " · ".join(filter(None, told))
+        return " · ".join(part for part in told if part)
 
     def allows(self, action: str) -> bool:
         return action not in ("why", "on_map", "dial") or (

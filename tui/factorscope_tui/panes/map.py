@@ -16,7 +16,7 @@ from factorscope_tui.drawing import lines
 from factorscope_tui.drawing.lines import Line
 from factorscope_tui.panes.base import Pane
 from factorscope_tui.widgets.canvas import Canvas
-from factorscope_tui.widgets.listing import Column, Row
+from factorscope_tui.widgets.listing import Row, plain
 
 if TYPE_CHECKING:
     from factorscope.explore.projection import Projection
@@ -196,7 +196,9 @@ class MapPane(Pane, can_focus=True):
         self.isolated = _next((None, *range(len(self.scatter.projection.groups(self.colour)[1]))), self.isolated)
 
     def action_colour(self) -> None:
-        self.colour, self.isolated = _next(_COLOURS, self.colour), None
+        catalog = self.bench.data.split.train.catalog
+        known = [one for one in _COLOURS if one != "year" or (catalog is not None and "year" in catalog)]
+        self.colour, self.isolated = _next(known, self.colour), None
 
     def action_size(self) -> None:
         self.most = _next(_SIZES, self.most)
@@ -261,10 +263,7 @@ def _ends(projection: "Projection", components: tuple[int, int]) -> Page:
     for component in (min(one, projection.points.shape[1]) for one in components):
         low, high = (map(text.title, text.records(end)) for end in projection.ends(component, 7))
         rows += [{"axis": f"PC{component}", "low": one, "high": other} for one, other in zip(low, high, strict=True)]
-    columns = (
-        Column("axis", lambda row: row["axis"], 4, role="accent"),
-        *(Column(f"{end} end", lambda row, end=end: row[end]) for end in ("low", "high")),
-    )  # type: ignore[misc]
+    columns = plain("axis", 4, role="accent"), plain("low", title="low end"), plain("high", title="high end")
     return Page(rows, columns, "An axis and its sign mean nothing by themselves; any meaning is yours to find.")
 
 

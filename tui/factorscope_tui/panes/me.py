@@ -12,10 +12,13 @@ from factorscope_tui import text
 from factorscope_tui.dialogs.forms import Field, Form, find_item
 from factorscope_tui.dialogs.rating import Rating
 from factorscope_tui.dialogs.sheet import Page, Sheet
-from factorscope_tui.lanes import Job
+from factorscope_tui.lanes import Answer, Job
 from factorscope_tui.panes.lists import LIST_BINDINGS, ListsPane
 from factorscope_tui.widgets import items
-from factorscope_tui.widgets.listing import Column, Listing, Row
+from factorscope_tui.widgets.listing import Column, Listing, Row, plain
+
+
+_LIKED = Column("", lambda row: "✓", 1, role="accent")
 
 
 class _Mine(NamedTuple):
@@ -56,8 +59,10 @@ class MePane(ListsPane):
 
     def draw(self) -> None:
         state, (suggested, rated, yours) = self.state, self.query(Listing)
-        answer = state.run and self.ask("lists", _lists, state.run, self.person, state.n, state.filters)
-        suggested.label("Seen any of these? Rate a few")
+        kind = self.bench.data.kind
+        answer = Answer(error="Prices have nothing to rate.") if kind == "prices" else None
+        answer = answer or (state.run and self.ask("lists", _lists, state.run, self.person, state.n, state.filters))
+        suggested.label("Like any of these? Pick a few" if kind == "counts" else "Seen any of these? Rate a few")
         rated.label(f"Your ratings: {len(self.person)}")
         if not answer or not (found := answer.value):
             for listing in (suggested, rated, yours):
@@ -66,7 +71,7 @@ class MePane(ListsPane):
         suggested.show(found.suggested, items.about(found.suggested))
         rated.show(
             found.rated,
-            (items.rated(self.bench.data.kind), *items.about(found.rated)),
+            (_LIKED if kind == "counts" else items.rated(kind), *items.about(found.rated)),
             "None yet. Press enter on an item, or / to search.",
         )
         yours.label(found.basis, self.shaping())
@@ -80,7 +85,7 @@ class MePane(ListsPane):
             "rate": row,
             "unrate": row and str(row["item"]) in self.state.mine,
         }
-        return bool(rules.get(action, True)) and super().allows(action)
+        return bool(rules.get(action, True)) and self.bench.data.kind != "prices" and super().allows(action)
 
     def action_choose(self) -> None:
         self.action_rate()
@@ -119,8 +124,8 @@ class MePane(ListsPane):
             self.bench.say(history.summary)
             if history.unmatched:
                 page = Page(
-                    [{"title": name} for name in history.unmatched],
-                    [Column("not matched", lambda row: text.safe(row["title"]))],
+                    [{"not matched": name} for name in history.unmatched],
+                    [plain("not matched")],
                     history.summary,
                 )
                 self.app.push_screen(Sheet("Imported", lambda: page))

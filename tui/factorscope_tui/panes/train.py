@@ -36,6 +36,7 @@ class TrainPane(Pane):
         Binding("t", "train", "Train", tooltip="Train with these settings, and keep the run"),
         Binding("K", "keep", "Keep draft", tooltip="Train the draft on all training rows, and keep it as a run"),
         Binding("space", "pause", "Pause", tooltip="Pause or resume"),
+        Binding("space", "resume", "Resume", tooltip="Pause or resume"),
         Binding("full_stop", "step", "Step", tooltip="Run one epoch, and pause"),
         Binding("c", "cancel", "Cancel", tooltip="Cancel all training"),
         Binding("left,h", "nudge(-1)", "Nudge", key_display="←→", tooltip="Nudge the setting, or change the model"),
@@ -112,7 +113,9 @@ class TrainPane(Pane):
         trace = self.state.trace
         if action == "keep":
             return bool(trace and trace.draft and trace.ended)
-        return self._job is not None or action not in ("pause", "step", "cancel")
+        if action in ("pause", "resume"):
+            return self._job is not None and (self._job.steps is None) == (action == "pause")
+        return self._job is not None or action not in ("step", "cancel")
 
     def action_train(self) -> None:
         self.bench.drafting.cancel()
@@ -124,7 +127,10 @@ class TrainPane(Pane):
         self.bench.train(trace.model, trace.settings, paced=False)
 
     def action_pause(self) -> None:
-        self._job.control(steps=0 if self._job.steps is None else None)
+        self._job.control(steps=0)
+
+    def action_resume(self) -> None:
+        self._job.control(steps=None)
 
     def action_step(self) -> None:
         self._job.control(steps=0 if self._job.steps is None else self._job.steps + 1)
@@ -145,8 +151,9 @@ class TrainPane(Pane):
             self.state.model = models[(models.index(self.state.model) + direction) % len(models)]
             return
         declared = fs.MODELS[self.state.model].declared()[name]
-        self.given[name] = declared.nudge(self.used[name], direction)
-        self.bench.draft(self.state.model, self.used)
+        before = self.used
+        self.given[name] = declared.nudge(before[name], direction)
+        self.bench.draft(self.state.model, self.used, before=before)
 
     def action_edit(self) -> None:
         if (name := self.setting) is None:

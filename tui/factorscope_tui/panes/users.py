@@ -72,6 +72,15 @@ class UsersPane(ListsPane):
         if not who.has_focus or who.cursor != state.user:
             who.go(state.user)
         who.label("Dates" if data.kind == "prices" else "Users")
+        seen.display = data.kind != "prices"
+        self.set_class(not seen.display, "-days")
+        if data.kind == "prices":
+            day = state.run and self.ask("day", _day, state.run, self.person).value
+            top.label(f"Returns on {self.person}, and what the model expects")
+            top.show(
+                day or [], (*items.about(day or []), items.rated(data.kind), items.expected(data.kind)), self.waiting
+            )
+            return
         answer = state.run and self.ask("lists", _lists, state.run, self.person, state.n, state.filters, self.evaluated)
         if not answer or not (found := answer.value):
             top.show([], (), answer.error if answer else self.waiting)
@@ -88,6 +97,9 @@ class UsersPane(ListsPane):
     def table(self) -> Sequence[Row]:
         return self.listing("seen" if self.listing("seen").has_focus else "top").rows
 
+    def allows(self, action: str) -> bool:
+        return super().allows(action) and (self.bench.data.kind != "prices" or action in ("find", "side", "on_map"))
+
     def on_listing_moved(self, event: Listing.Moved) -> None:
         if event.listing.id == "who":
             self.state.user = event.listing.cursor
@@ -101,6 +113,11 @@ class UsersPane(ListsPane):
             "Find a user", [Field("id")], lambda typed: setattr(state, "user", int(users.require(typed.strip())[0]))
         )
         self.app.push_screen(form)
+
+
+def _day(run: "fs.Run", date: str) -> list[Row]:
+    returns = run.history(date)
+    return text.records(returns.assign(expected=run.model.predict(date, returns["item"])))
 
 
 def _lists(run: "fs.Run", user: Any, n: int, filters: dict[str, Any], evaluated: bool) -> _Lists:

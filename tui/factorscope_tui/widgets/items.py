@@ -21,15 +21,20 @@ RANK = Column(
     lambda row: "good bold" if row.get("hit") else "muted",
 )
 SCORE = Column(
-    "score", lambda row: f"{row['score']:.3f}" if abs(row["score"]) < 10 else f"{row['score']:,.0f}", 6, True, "primary"
+    "score", lambda row: f"{row['score']:z.3f}" if row["score"] % 1 else f"{row['score']:,.0f}", 6, True, "primary"
 )
 STARS = Column("stars", _stars, 5, True, "accent")
-UNSURE_STARS = STARS._replace(width=11)
+UNSURE_STARS = STARS._replace(width=10)
 _RATED = {
     "ratings": Column("rating", lambda row: f"{row['rating']:.3g}★", 6, True, "accent"),
     "counts": Column("count", lambda row: f"{row['rating']:,.0f}", 8, True, "accent"),
     "prices": Column("return", lambda row: f"{row['rating']:+.1%}", 7, True, "accent"),
 }
+
+
+def expected(kind: str) -> Column:
+    """What the model says of a cell, in the form of the cell itself."""
+    return Column("expected", lambda row: _RATED[kind].text({"rating": row["expected"]}), 8, True, "muted")
 
 
 def rated(kind: str) -> Column:
@@ -44,4 +49,7 @@ def about(rows: list[Row]) -> tuple[Column, ...]:
 def listed(rows: list[Row]) -> tuple[Column, ...]:
     """For recommendations. A score is never shown as stars."""
     first = rows[0] if rows else {}
-    return RANK, *about(rows), UNSURE_STARS if "std" in first else STARS if "stars" in first else SCORE
+    if "stars" not in first:
+        return RANK, *about(rows), SCORE
+    by_stars = all(abs(row["stars"] - row["score"]) < 1e-3 or row["score"] > row["stars"] for row in rows)
+    return RANK, *about(rows), *[SCORE] * (not by_stars), UNSURE_STARS if "std" in first else STARS

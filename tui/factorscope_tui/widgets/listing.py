@@ -8,6 +8,7 @@ from textual import events
 from textual.binding import Binding, BindingType
 from textual.message import Message
 
+from factorscope_tui import text
 from factorscope_tui.drawing.lines import Line, centred, fit
 from factorscope_tui.widgets.canvas import Canvas
 
@@ -21,6 +22,11 @@ class Column(NamedTuple):
     right: bool = False
     role: str | Callable[[Row], str] = ""
     needs: int = 0  # the least width of the table at which this column is shown
+
+
+def plain(key: str, width: int = -1, right: bool = False, role: str = "", title: str | None = None) -> Column:
+    """A column that shows one value of each row as it is."""
+    return Column(key if title is None else title, lambda row: text.cell(row.get(key)), width, right, role)
 
 
 class Listing(Canvas, can_focus=True):

@@ -1,0 +1,89 @@
+import asyncio
+import time
+from contextlib import asynccontextmanager
+
+import pytest
+
+from factorscope_tui import text
+from factorscope_tui.app import Factorscope
+from factorscope_tui.state import Source
+
+
+class Driver:
+    """The app, by its keys and its screen alone."""
+
+    def __init__(self, pilot):
+        self.pilot, self.app, self.bench = pilot, pilot.app, pilot.app.bench
+
+    @property
+    def lines(self):
+        return [strip.text for strip in self.app.screen._compositor.render_strips()]
+
+    @property
+    def text(self):
+        return "\n".join(self.lines)
+
+    async def until(self, wanted, patience=180):
+        end = time.monotonic() + patience
+        while not (wanted() if callable(wanted) else wanted in self.text):
+            assert time.monotonic() < end, f"no {wanted!r} in:\n{self.text}"
+            assert self.app._exception is None
+            await asyncio.sleep(0.02)
+
+    async def settle(self):
+        for _ in range(2):
+            await self.pilot.pause()
+            await self.until(
+                lambda: (
+                    not (any(lane.jobs for lane in self.bench.lanes) or self.bench.questions.busy or self.app._frame)
+                )
+            )
+        await self.pilot.pause()
+
+    async def press(self, *keys):
+        for key in keys:
+            await self.pilot.press(key)
+            await self.settle()
+
+    async def enter(self, typed):
+        await self.pilot.press(*typed)
+        await self.press("enter")
+
+
+@pytest.fixture
+def open_app(monkeypatch):
+    monkeypatch.setenv("COLORTERM", "truecolor")
+    monkeypatch.delenv("NO_COLOR", raising=False)
+
+    @asynccontextmanager
+    async def opened(source="demo", size=(80, 24), pace=0, settled=True, **options):
+        app = Factorscope(Source(str(source)), **options)
+        app.bench.pace = pace
+        async with app.run_test(size=size) as pilot:
+            driver = Driver(pilot)
+            await driver.until(lambda: app.bench.tried)
+            if settled:
+                await driver.settle()
+            yield driver
+            app.bench.cancel()
+            await driver.until(lambda: not any(lane.jobs for lane in app.bench.lanes))
+        for failure in app.bench.failures:
+            if not isinstance(failure, ValueError) or not type(failure).__module__.startswith("factorscope"):
+                raise failure
+
+    yield opened
+    text.ascii_only = False
+
+
+@pytest.fixture
+def shop(frame, tmp_path):
+    """A small folder of ratings, with titles that try to be something other than text."""
+    import pandas as pd
+
+    odd = ["[bold]x[/]", "[REC]", "a\x1b[2Jb", "千と千尋の神隠し" * 4, "Ame\u0301lie", "=1+1"]
+    titles = [f"{odd[n % 6]} {n} (19{n % 90 + 10})" for n in range(120)]
+    (folder := tmp_path / "shop").mkdir()
+    frame.to_csv(folder / "ratings.csv", index=False)
+    genres = ["Drama|War", "Comedy", "[red]Horror"] * 40
+    pd.DataFrame({"item": range(1, 121), "title": titles, "genres": genres}).to_csv(folder / "items.csv", index=False)
+    return folder

@@ -1,0 +1,39 @@
+"""`make bench`. Name parts to run only those; `quick` leaves out ten million ratings and more."""
+
+import os
+import platform
+import sys
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+
+from tests.benchmarks import accuracy, costs, features, remote, speed
+from tests.benchmarks.report import Report
+
+PARTS = {
+    "speed": speed.run,
+    "bayes": speed.bayes,
+    "factors": speed.other_sizes,
+    "haswell": speed.without_avx512,
+    "accuracy": lambda report, quick: accuracy.run(report),
+    "costs": costs.run,
+    "app": remote.run,
+    "features": features.run,
+}
+LIBRARIES = "numba numpy pandas pyarrow textual cornac cmfrec implicit irspack myfm scikit-surprise"
+
+if unknown := set(sys.argv[1:]) - {*PARTS, "quick"}:
+    sys.exit(f"There is no part {unknown.pop()!r}. The parts are: {', '.join(PARTS)}, and quick.")
+processor = next(
+    (line.split(": ")[1] for line in Path("/proc/cpuinfo").read_text().splitlines() if "model name" in line),
+    platform.machine(),
+)
+print(
+    f"{processor}, {os.cpu_count()} cores; Python {platform.python_version()};",
+    ", ".join(f"{name} {version(name)}" for name in LIBRARIES.split()),
+)
+report = Report()
+with tempfile.TemporaryDirectory() as os.environ["FACTORSCOPE_HOME"]:
+    for name in [name for name in PARTS if name in sys.argv] or PARTS:
+        PARTS[name](report, "quick" in sys.argv)
+report.close()

@@ -1,0 +1,185 @@
+"""Comparing and tuning, on one machine and on a cluster."""
+
+import subprocess
+import sys
+from dataclasses import replace
+from itertools import islice
+
+import pandas as pd
+import psutil
+import pytest
+
+import factorscope as fs
+from factorscope import cluster, tuning
+from factorscope.difference import differing_settings
+
+
+def run_of(model, split):
+    return fs.Run.of(fs.Training(model, split, watched=False).run())
+
+
+def test_a_comparison_always_has_the_baselines_and_keeps_its_runs(frame, small):
+    table = fs.compare(fs.load(frame), ["als", fs.FunkSVD(lr=5)], runs=fs.Runs()).set_index("model")
+    assert list(table.index) == ["als", "funk", "mean", "popular"]
+    assert "lr=5" in table.loc["funk", "error"]
+    assert pd.isna(table.loc["popular", "rmse"])
+    kept = fs.Runs()[table.loc["als", "run"]]
+    assert (
+        table.loc["als", "rmse"] == fs.evaluate(fs.ALS().fit(small.train), small.test)["rmse"] == kept.metrics["rmse"]
+    )
+    assert len(fs.Runs().on(small)) == 3
+    assert fs.Runs().on(fs.Split.of(fs.load(frame), seed=1)) == []
+
+
+def test_folds_are_averaged(frame):
+    ratings = fs.load(frame)
+    each = pd.Series(
+        [fs.evaluate(fs.Bias().fit(train), test)["rmse"] for train, test in (ratings.fold(n, 3) for n in range(3))]
+    )
+    row = fs.compare(ratings, ["bias"], folds=3).iloc[0]
+    assert (row["rmse"], row["rmse_sd"]) == pytest.approx((each.mean(), each.std()))
+
+
+def test_runs_on_other_rows_are_not_compared(frame, small):
+    for other, what in ((fs.Split.of(fs.load(frame), seed=1), "split"), (fs.Split.of(fs.load(frame[1:])), "data")):
+        with pytest.raises(fs.SettingError, match=f"differ in their {what}"):
+            fs.differences(run_of(fs.Bias(), small), run_of(fs.Bias(), other))
+
+
+def test_a_real_difference_is_called_one(demo_split):
+    bias, mean = run_of(fs.Bias(), demo_split), run_of(fs.Mean(), demo_split)
+    stars, lists = fs.differences(bias, mean)
+    assert (stars.better, lists.better) == (bias.id, mean.id)
+    assert stars.low < stars.difference < stars.high < 0
+    assert stars.difference == pytest.approx(bias.metrics["rmse"] - mean.metrics["rmse"])
+    assert lists.difference == pytest.approx(bias.metrics["ndcg@10"] - mean.metrics["ndcg@10"])
+    assert differing_settings(bias, run_of(fs.Bias(reg=9), demo_split)) == {"reg": (bias.settings["reg"], 9)}
+
+
+def test_two_seeds_are_seldom_called_different(demo_split):
+    models = fs.FunkSVD(factors=16, epochs=20, reg=0.08), fs.ImplicitALS(factors=16, epochs=8, reg=30, alpha=0.5)
+    pairs = (
+        [run_of(replace(model, seed=2 * n + side), demo_split) for side in (0, 1)]
+        for model in models
+        for n in range(10)
+    )
+    verdicts = [one.better for pair in pairs for one in fs.differences(*pair)]
+    assert len(verdicts) == 30
+    assert sum(map(bool, verdicts)) <= 3
+
+
+def search(split, **options):
+    return fs.Tuning("funk", split, 10, fixed={"factors": "4"}, **options)
+
+
+def test_tuning_sees_no_test_row_and_is_no_worse_than_the_defaults(small):
+    tuned = fs.tune(small, "funk", 10, fixed={"factors": 4}, resume=False)
+    fooled = fs.tune(
+        replace(small, test=replace(small.test, values=5.5 - small.test.values)),
+        "funk",
+        10,
+        fixed={"factors": 4},
+        resume=False,
+    )
+    pd.testing.assert_frame_equal(tuned.trials, fooled.trials)
+    best = tuned.trials.loc[tuned.trials["rmse"].idxmin()]
+    assert tuned.settings["factors"] == 4
+    assert (tuned.settings["reg"], tuned.settings["lr"]) == (best["reg"], best["lr"])
+    assert tuned.trials["reg"].nunique() > 7
+    assert tuned.metrics == fs.evaluate(fs.FunkSVD(**tuned.settings).fit(small.train), small.test)
+
+
+def test_the_measure_is_the_one_picked(small):
+    tuned = fs.tune(small, "knn", 5, measure="recall@5")
+    assert tuned.settings["shrink"] == tuned.trials.loc[tuned.trials["recall@5"].idxmax(), "shrink"]
+    with pytest.raises(fs.SettingError, match="ndcg@10"):
+        fs.tune(small, "knn", measure="rmse")
+
+
+def test_an_interrupted_search_resumes_to_the_same_end(small, monkeypatch):
+    whole = list(search(small, resume=False).steps())
+    list(islice(search(small).steps(), 6))
+    tried, real = [], tuning._try
+    monkeypatch.setattr(tuning, "_try", lambda *args: tried.append(1) or real(*args))
+    assert list(search(small).steps()) == whole
+    assert len(tried) == 4
+
+
+def test_a_sweep_shows_under_and_overfitting(demo_split):
+    swept = fs.sweep(demo_split, "funk", "reg", [0, 0.08, 1], {"factors": 16, "epochs": 40})
+    assert swept["train"].is_monotonic_increasing
+    assert swept["validation"].idxmin() == 1
+
+
+@pytest.fixture
+def scheduler():
+    """Real processes on loopback. No nanny, so a worker that is killed stays dead."""
+    import distributed
+
+    with distributed.LocalCluster(0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as local:
+        options = ["--no-nanny", "--nthreads=1", "--host=127.0.0.1", "--no-dashboard"]
+        command = [sys.executable, "-m", "distributed.cli.dask_worker", local.scheduler_address, *options]
+        workers = [subprocess.Popen(command, stderr=subprocess.DEVNULL) for _ in range(2)]
+        with distributed.Client(local, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=120)
+        yield local.scheduler_address, workers
+        for worker in workers:
+            worker.kill()
+            worker.wait()
+
+
+def test_a_cluster_gives_the_same_results_also_when_a_worker_dies(small, frame, scheduler):
+    address, workers = scheduler
+    here, there = (
+        fs.compare(fs.load(frame), ["als", "knn"], cluster=where, runs=fs.Runs()) for where in (None, address)
+    )
+    pd.testing.assert_frame_equal(
+        *(table.drop(columns=["seconds", "run"]) for table in (here, there)), check_exact=True
+    )
+    assert fs.Runs()[there["run"][0]].recommend().equals(fs.Runs()[here["run"][0]].recommend())
+    trials = []
+    for trial in search(small, cluster=address, resume=False).steps():
+        trials.append(trial)
+        workers[0].kill()
+    assert sorted(trials) == list(search(small, resume=False).steps())
+
+
+def identity_of_the_data(data, job, threads):
+    return psutil.Process().pid, id(data)
+
+
+def test_a_local_cluster_has_the_data_once_a_worker_and_serves_no_pages(small):
+    import http.client
+
+    def listening():
+        processes = [psutil.Process(), *psutil.Process().children(recursive=True)]
+        return {
+            link.laddr
+            for one in processes
+            if one.status() != "zombie"
+            for link in one.net_connections()
+            if link.status == "LISTEN"
+        }
+
+    before = listening()
+    with cluster.runner(small, "local") as run:
+        copies = {copy for _, copy in run(identity_of_the_data, range(12))}
+        assert len(copies) == len({pid for pid, _ in copies})
+        assert {address.ip for address in listening() - before} == {"127.0.0.1"}
+        for address in listening() - before:
+            with pytest.raises((OSError, http.client.HTTPException)):
+                (link := http.client.HTTPConnection(*address, timeout=0.5)).request("GET", "/health")
+                link.getresponse()
+
+
+def test_without_a_scheduler_or_the_extra_the_message_says_what_to_do(small, monkeypatch):
+    import socket
+
+    monkeypatch.setattr(cluster, "_PATIENCE", 0.5)
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        with pytest.raises(fs.ClusterError, match="dask scheduler"):
+            fs.tune(small, "funk", cluster=f"tcp://127.0.0.1:{reserved.getsockname()[1]}")
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    with pytest.raises(fs.ClusterError, match=r"pip install '\.\[cluster\]'"):
+        fs.tune(small, "funk", cluster="local")

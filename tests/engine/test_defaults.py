@@ -1,0 +1,59 @@
+"""Unset settings follow the data, and nothing else."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import factorscope as fs
+from tests.benchmarks.synthetic import generate
+
+STARS = ["funk", "als", "svd", "bayes", "bias"]
+
+
+def metrics(name, frame):
+    train, test = fs.load(frame).split()
+    return fs.evaluate(fs.create(name).fit(train), test)
+
+
+@pytest.mark.parametrize("name", [*STARS, "ials", "bpr", "knn", "ease", "blend"])
+def test_the_scale_does_not_matter(name, frame):
+    plain = metrics(name, frame)
+    for stretch, shift in ((0.2, 0), (132, 0), (20 / 4.5, -10 - 10 / 4.5)):
+        moved = metrics(name, frame.assign(rating=frame["rating"] * stretch + shift))
+        assert moved.get("rmse", 0) / stretch == pytest.approx(plain.get("rmse", 0), rel=0.01)
+        assert name in STARS or moved["ndcg@10"] == pytest.approx(plain["ndcg@10"], rel=0.01)
+
+
+@pytest.mark.parametrize("name", ["funk", "als", "bayes"])
+def test_dense_data_with_a_hundred_items(name):
+    rng = np.random.default_rng(0)
+    table = rng.normal(size=(800, 4)) @ rng.normal(size=(4, 100)) * 1.5 + rng.normal(0, 2, (800, 100))
+    users, items = np.nonzero(rng.random(table.shape) < 0.7)
+    frame = pd.DataFrame({"user": users, "item": items, "rating": table[users, items].clip(-10, 10).round(2)})
+    assert metrics(name, frame)["rmse"] < 1.12 * 2  # the noise is 2, and biases alone leave 3.6
+
+
+@pytest.mark.parametrize("name", ["funk", "als", "bayes"])
+def test_data_where_most_users_have_one_rating(name):
+    frame = generate(20_000, 60_000, 1_500, user_tail=1.2)
+    assert (frame["user"].value_counts() == 1).mean() > 0.6
+    assert metrics(name, frame)["rmse"] < 1.015 * metrics("bias", frame)["rmse"]
+
+
+@pytest.mark.parametrize("name", ["funk", "als", "ials", "bpr"])
+def test_the_search_runs_at_most_nine_fits_of_epochs(name, demo_split):
+    steps = []
+    fs.create(name).fit(demo_split.train, progress=steps.append)
+    choosing = [step.share for step in steps if step.phase == "choosing"]
+    assert 0 < len(choosing) <= 9 * steps[-1].epochs
+    assert all(0 <= share <= 1 for share in choosing)
+
+
+def test_the_held_out_rows_steer_nothing(small):
+    from dataclasses import replace
+
+    upside_down = replace(small, test=replace(small.test, values=5.5 - small.test.values))
+    honest, fooled = (fs.Training(fs.FunkSVD(), split).run() for split in (small, upside_down))
+    assert honest.model.settings == fooled.model.settings
+    assert [point.train for point in honest.curve] == [point.train for point in fooled.curve]
+    assert fooled.metrics["rmse"] > honest.metrics["rmse"]
