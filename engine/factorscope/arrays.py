@@ -34,6 +34,9 @@ class Rows(NamedTuple):
         """The same cells with other values."""
         return self._replace(values=function(self.values).astype(np.float32, copy=False))
 
+    def scaled(self, by_row: Floats, by_column: Floats) -> "Rows":
+        return self._replace(values=self.values * np.repeat(by_row, self.counts) * by_column[self.columns])
+
     def to_scipy(self, width: int) -> Any:
         from scipy.sparse import csr_array
 

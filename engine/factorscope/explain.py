@@ -46,7 +46,9 @@ class Explanation:
         liking = None
         if parts.blended:
             watch, stars, of_stars = parts.blended
-            liking = Liking(watch, score / watch if watch > 1e-9 else 1.0, cls.of(stars, of_stars, train, items, values))
+            liking = Liking(
+                watch, score / watch if watch > 1e-9 else 1.0, cls.of(stars, of_stars, train, items, values)
+            )
         return cls(score, parts.mean, parts.user_bias, parts.item_bias, taste, because, parts.exact, liking)
 
     def strongest(self, n: int = 5) -> pd.DataFrame:

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from factorscope.arrays import Array
-from factorscope.arrays import evenly
+from factorscope.arrays import Array, evenly
 from factorscope.pool import chunks
 from factorscope.ratings import Ratings, as_written
 

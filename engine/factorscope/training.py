@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from factorscope.evaluation import evaluate
 from factorscope.arrays import evenly
+from factorscope.evaluation import evaluate
 from factorscope.holdout import Holdout, root_mean_square
 from factorscope.kernels.jit import clock
 from factorscope.models.base import Model, Progress

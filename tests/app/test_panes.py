@@ -118,18 +118,18 @@ async def test_a_newcomer_rates_five_films_sees_why_and_finds_them_on_the_map(op
         assert "6 Me" in app.lines[0]
         await app.press("6")
         assert "The most popular" in app.text and "/ Search" in app.lines[-1]
-        for title in ("toy stroy", "aladdin", "Lion King, The", "beauty and the beast", "shrek"):
+        for title in ("alien", "the shinning", "halloween", "Exorcist, The", "PSYCHO"):
             await app.press("/")
             await app.enter(title)
             assert "Press 1 (poor) to 5" in app.text
             await app.press("5")
         assert "Your ratings: 5" in app.text
-        assert sum(any(title in line for title in ("Finding Nemo", "Monsters, Inc", "Incredibles", "Babe", "Snow White")) for line in app.lines[11:21]) >= 1
+        assert all(title in "".join(app.lines[11:21]) for title in ("Aliens", "Jaws"))
         assert "←→ Lists" in app.lines[-1]
         await app.press("right", "right")
         assert "enter Why" in app.lines[-1] and "g On map" in app.lines[-1]
         await app.press("enter")
-        assert "taste match" in app.text and "Aladdin" in app.text
+        assert "taste match" in app.text and "Shining, The" in app.text
         await app.press("escape", "g")
         assert "seen by you" in app.text and "Nearest" in app.text and "◉" in app.text
         assert "\n".join(app.lines[2:-5]).count("✓") >= 3

@@ -89,13 +89,26 @@ def test_ease_refuses_a_large_catalogue_before_it_allocates_and_blend_does_witho
 def test_blend_is_watching_times_liking(small):
     from scipy.special import ndtr
 
-    model = fs.Blend(mix=0.25, liking=0.5, factors=8, alpha=0.5, reg=10, ease_reg=30).fit(small.train)
+    model = fs.Blend(mix=1, novelty=0.2, liking=0.5, factors=8, alpha=0.5, reg=10).fit(small.train)
     lists = model.recommend(n=5, stars=True).query("stars < 5")
-    parts = fs.ImplicitALS(factors=8, epochs=10, alpha=0.5, reg=10), fs.EASE(reg=30)
-    ials, ease = (part.fit(small.train).predict(lists["user"], lists["item"]) for part in parts)
-    np.testing.assert_allclose(
-        lists["score"], (ials / 4 + 3 * ease / 4) * ndtr((lists["stars"] - 3.75) / lists["std"]) ** 0.5, atol=1e-4
-    )
+    parts = (fs.ImplicitALS(factors=factors, epochs=10, alpha=0.5, reg=reg) for factors, reg in ((8, 10), (16, 4)))
+    watch = sum(part.fit(small.train).predict(lists["user"], lists["item"]) for part in parts) / 2
+    popularity = small.train.about(lists["item"])["ratings"].to_numpy() / small.train.item_counts.mean()
+    chance = ndtr((lists["stars"] - 3.75) / lists["std"])
+    np.testing.assert_allclose(lists["score"], watch / popularity**0.2 * chance**0.5, atol=1e-4)
+
+
+@pytest.mark.parametrize("shape", [(150, 120), (40, 300)], ids=["full", "thin"])
+def test_even_ease_is_ease_with_weighted_users_and_a_ridge_for_each_item(shape):
+    from factorscope.models.ease import EvenEASE
+
+    ratings = fs.load(generate(3_000, *shape, user_tail=0.3))
+    X = dense(ratings) / 5
+    counts = (X > 0).sum(axis=1).to_numpy()
+    gram = X.T.to_numpy() * counts**-0.5 / np.average(counts**-0.5, weights=counts) @ X.to_numpy()
+    G = np.linalg.inv(gram + 20 * np.diag(1 + 0.1 * gram.diagonal() / gram.diagonal().mean()))
+    twin = X @ (np.eye(len(G)) - G / G.diagonal())
+    np.testing.assert_allclose(every_score(EvenEASE(reg=20).fit(ratings), X), twin, atol=1e-4)
 
 
 def test_blend_leaves_ease_out_where_it_would_take_too_long(small, monkeypatch):

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import factorscope as fs
 from factorscope_tui.workbench import Workbench
 
-
 _LEARNING = "Learning. Each row and column gets a short vector. Each epoch moves them so that "
 _MAP = "The map. The model never saw a title or a genre. Items lie near each other only because "
 

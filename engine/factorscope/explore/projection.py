@@ -8,9 +8,8 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from factorscope.arrays import Array, Codes, Floats
+from factorscope.arrays import Array, Codes, Floats, evenly
 from factorscope.errors import SettingError
-from factorscope.arrays import evenly
 from factorscope.ids import Id, as_index
 from factorscope.models.base import Model
 from factorscope.pool import Pool

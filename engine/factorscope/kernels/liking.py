@@ -9,6 +9,13 @@ REACH = 6.0  # `curve` spans this many standard deviations on either side
 
 
 @kernel
+def add_columns(total: Floats, part: Floats, weights: Floats) -> None:
+    for row in range(total.shape[0]):
+        for item in range(total.shape[1]):
+            total[row, item] += weights[item] * part[row, item]
+
+
+@kernel
 def weigh(watch: Floats, margins: Floats, user_variance: Floats, noise: Floats, doubt: Floats, curve: Floats) -> None:
     """watch ×= curve(margin / deviation), where it is positive. `margins` is overwritten."""
     middle = np.float32((len(curve) - 1) / 2)

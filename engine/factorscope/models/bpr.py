@@ -6,8 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from factorscope.arrays import Codes, Floats
-from factorscope.arrays import evenly
+from factorscope.arrays import Codes, Floats, evenly
 from factorscope.kernels import grid
 from factorscope.kernels.bpr import ascend
 from factorscope.kernels.sparse import group

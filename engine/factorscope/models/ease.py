@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from factorscope import linalg, memory
+from factorscope.arrays import Floats, Rows
 from factorscope.errors import DivergedError
 from factorscope.models.itemwise import ItemwiseModel
 from factorscope.models.learner import Ladder, Plan, Step
@@ -47,8 +48,10 @@ class EASE(ItemwiseModel):
         return Plan({"reg": Ladder(150 * (len(train) / 1e5) ** 0.4, 2)})
 
     def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
-        assert self.reg is not None
-        by_user, by_item = (self.input_rows(train, rows) for rows in (train.by_user, train.by_item))
+        histories = self.input_rows(train, train.by_user)
+        for_users, for_items = self.emphasis(train, histories)
+        by_user = histories.scaled(for_users, for_items)
+        by_item = self.input_rows(train, train.by_item).scaled(for_items, for_users)
         order = self.order(train)
         thin = order < len(train.items)
         G = linalg.product(*((by_user, by_item) if thin else (by_item, by_user)), order, pool)
@@ -61,8 +64,32 @@ class EASE(ItemwiseModel):
             L = linalg.product(by_item, linalg.square_root(G).astype(np.float32), order, pool)
             explained = np.einsum("ik,ik->i", L, L)
             gain = 1 / np.maximum(1 - explained, np.float32(1e-6))
-            yield Step(100, 100, ThinWeights(by_user, L, gain, explained * gain))
+            L *= for_items[:, None]
+            yield Step(100, 100, ThinWeights(histories, L, gain / for_items**2, explained * gain))
         else:
-            G /= -G.diagonal()
+            G /= -G.diagonal() * for_items
+            G *= for_items[:, None]
             np.fill_diagonal(G, 0)
-            yield Step(100, 100, DenseWeights(by_user, G))
+            yield Step(100, 100, DenseWeights(histories, G))
+
+    def emphasis(self, train: Ratings, histories: Rows) -> tuple[Floats, Floats]:
+        """What each row and each column of X is multiplied by for the fit."""
+        return np.ones(train.shape[0], np.float32), np.ones(train.shape[1], np.float32)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class EvenEASE(EASE):
+    """EASE for `Blend`. Busy users count for less, and weights from popular items are pulled harder to zero.
+
+    Alone it is no better, but its errors are less like implicit ALS's, so the two mix better.
+    """
+
+    def plan(self, train: Ratings) -> Plan:
+        start, factor = super().plan(train).ladders["reg"]
+        return Plan({"reg": Ladder(0.6 * start, factor)})
+
+    def emphasis(self, train: Ratings, histories: Rows) -> tuple[Floats, Floats]:
+        counts = train.user_counts
+        weights = counts**-0.5 * len(train) / np.sqrt(counts).sum()
+        squares = np.bincount(histories.columns, np.repeat(weights, counts) * histories.values**2)
+        return np.sqrt(weights).astype(np.float32), ((1 + 0.1 * squares / squares.mean()) ** -0.5).astype(np.float32)

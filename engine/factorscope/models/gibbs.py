@@ -77,10 +77,8 @@ def exposure(train: Ratings, seed: int, pool: Pool) -> tuple[Floats, Floats]:
     """Embeddings of users and of items from who rated what alone, with no regard to the ratings."""
     by_user, by_item = (train.user_counts.astype(np.float32) ** -0.5, train.item_counts.astype(np.float32) ** -0.25)
 
-    def pattern(rows: Rows, own: Array, other: Array) -> Rows:
-        return rows._replace(values=np.repeat(own, rows.counts) * other[rows.columns])
-
-    matrices = pattern(train.by_user, by_user, by_item), pattern(train.by_item, by_item, by_user)
+    rated = (rows.mapped(np.ones_like) for rows in (train.by_user, train.by_item))
+    matrices = next(rated).scaled(by_user, by_item), next(rated).scaled(by_item, by_user)
     return linalg.leading_subspace(*matrices, _FEATURES, seed, pool)
 
 

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from factorscope.arrays import Codes, Floats
-from factorscope.arrays import evenly
+from factorscope.arrays import Codes, Floats, evenly
 from factorscope.kernels.cg import solve_rows
 from factorscope.kernels.exact import solve_implicit_rows
 from factorscope.models.alternating import Job, alternate

@@ -1,13 +1,13 @@
 """Will they watch it, times will they like it."""
 
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from statistics import NormalDist
 
 import numpy as np
 
 from factorscope.arrays import Codes, Floats
-from factorscope.kernels.liking import REACH, weigh
+from factorscope.kernels.liking import REACH, add_columns, weigh
 from factorscope.pool import Pool
 from factorscope.scorers.base import Scorer
 from factorscope.scorers.factors import Posterior
@@ -15,31 +15,40 @@ from factorscope.scorers.factors import Posterior
 
 @dataclass(frozen=True, eq=False)
 class Blended(Scorer):
-    ials: Scorer
+    fine: Scorer  # implicit ALS
+    broad: Scorer  # the same with a few factors
     ease: Scorer | None
     bayes: Posterior | None
-    mix: float  # implicit ALS's share of the watch score
-    liking: float  # the power of the chance
+    counts: Floats  # each item's number of ratings, over the mean one
+    mix: float
+    novelty: float
+    liking: float
     threshold: float  # the stars above which an item is liked
 
     @property
     def width(self) -> int:
-        return self.ials.width
+        return self.fine.width
 
     @property
     def vectors(self) -> tuple[Floats, Floats] | None:
-        return self.ials.vectors
+        return self.fine.vectors
+
+    @cached_property
+    def shares(self) -> dict[str, Floats]:
+        """What each part's score for each item counts in the watch score."""
+        boost = self.counts ** np.float32(-self.novelty)
+        shares = {"fine": self.mix / 2, "broad": self.mix / 2} | ({"ease": 1 - self.mix} if self.ease else {})
+        return {name: np.float32(share) * boost for name, share in shares.items()}
 
     def table(self, users: Codes) -> Floats:
-        watch = self.ials.table(users)
-        if self.ease:
-            watch *= np.float32(self.mix)
-            watch += np.float32(1 - self.mix) * self.ease.table(users)
+        watch = np.zeros((len(users), self.width), np.float32)
+        for name, share in self.shares.items():
+            add_columns(watch, getattr(self, name).table(users), share)
         if self.bayes and self.liking:
-            margins = self.bayes.table(users)
-            margins -= np.float32(self.threshold)
-            margins /= np.float32(self.bayes.unit)
             noise, doubt = np.ascontiguousarray(self.bayes.item_variance.T)
+            margins = replace(self.bayes, mean=(self.bayes.mean - self.threshold) / self.bayes.unit, unit=1.0).table(
+                users
+            )
             weigh(
                 watch, margins, self.bayes.user_variance[users], noise, doubt, _normal_cdf() ** np.float32(self.liking)
             )

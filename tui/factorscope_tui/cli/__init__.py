@@ -17,7 +17,9 @@ class _Commands(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if not args or args[0] not in (*self.commands, "--help", "-h", "--version"):
             if args and not Path(args[0]).exists() and (near := get_close_matches(args[0], self.commands, 1, 0.75)):
-                raise click.UsageError(f"There is no file or command {args[0]!r}. Did you mean `factorscope {near[0]}`?")
+                raise click.UsageError(
+                    f"There is no file or command {args[0]!r}. Did you mean `factorscope {near[0]}`?"
+                )
             args = ["open", *args]
         return super().parse_args(ctx, args)
 

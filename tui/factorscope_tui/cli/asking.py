@@ -92,7 +92,11 @@ def explain(run: str, user: str | None, history: str | None, item: str, as_json:
         raise click.UsageError("Say for whom, with --user ID or --ratings FILE.")
     model = (kept := fs.Runs()[run]).model
     found = _item(kept, item)
-    why = model.explain_for(_own_ratings(kept, history), found, skip_dislikes=True) if history else model.explain(str(user), found)
+    why = (
+        model.explain_for(_own_ratings(kept, history), found, skip_dislikes=True)
+        if history
+        else model.explain(str(user), found)
+    )
     if as_json:
         output.value(why.to_dict())
         return
@@ -155,9 +159,13 @@ def _own_ratings(run: "fs.Run", path: str) -> dict[Any, float]:
 def _item(run: "fs.Run", wanted: str) -> Any:
     """An id goes before a title, so the item that was taken is named."""
     train = run.model.fitted.train
-    item = wanted if wanted in train.items or wanted in run.test.items or train.catalog is None else run.titles.one(wanted)
+    item = (
+        wanted if wanted in train.items or wanted in run.test.items or train.catalog is None else run.titles.one(wanted)
+    )
     if item not in train.items and item in run.test.items:
-        raise click.ClickException(f"All ratings of {text.safe(wanted)} were held out. Train with --test 0 to learn it.")
+        raise click.ClickException(
+            f"All ratings of {text.safe(wanted)} were held out. Train with --test 0 to learn it."
+        )
     output.note(f"Item {item}: {text.title(text.records(train.about([item]))[0])}")
     return item
 

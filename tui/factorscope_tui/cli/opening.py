@@ -2,8 +2,6 @@
 
 import os
 import sys
-from difflib import get_close_matches
-from pathlib import Path
 
 import click
 
@@ -17,9 +15,7 @@ from factorscope_tui.cli import options
 @click.option(
     "--ascii", "ascii_only", is_flag=True, help="Send ASCII alone.  [default: on, unless the locale is UTF-8]"
 )
-def open_app(
-    source: str, items: str | None, kind: str | None, columns: str | None, ascii_only: bool
-) -> None:
+def open_app(source: str, items: str | None, kind: str | None, columns: str | None, ascii_only: bool) -> None:
     """Open the app. The word `open` may be left out."""
     if not (sys.stdin.isatty() and sys.stdout.isatty()) or os.environ.get("TERM", "dumb") in ("dumb", "unknown", ""):
         raise click.ClickException(

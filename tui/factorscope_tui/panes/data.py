@@ -114,7 +114,12 @@ def _facts(stats: dict[str, Any], width: int, height: int) -> list[Line]:
 
 def _reading(stats: dict[str, Any], width: int, height: int) -> list[Line]:
     told = "; ".join(
-        [f"Read as {stats['kind']}", *text.left_out(stats), stats.get("columns", ""), stats.get("terms", stats.get("format", ""))]
+        [
+            f"Read as {stats['kind']}",
+            *text.left_out(stats),
+            stats.get("columns", ""),
+            stats.get("terms", stats.get("format", "")),
+        ]
     )
     return lines.wrap(told, "muted", width) if height > 1 else [[(lines.fit(text.safe(told), width), "muted")]]
 

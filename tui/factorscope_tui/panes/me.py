@@ -17,7 +17,6 @@ from factorscope_tui.panes.lists import LIST_BINDINGS, ListsPane
 from factorscope_tui.widgets import items
 from factorscope_tui.widgets.listing import Column, Listing, Row, plain
 
-
 _LIKED = Column("", lambda row: "✓", 1, role="accent")
 
 

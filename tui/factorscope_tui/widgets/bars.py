@@ -54,7 +54,10 @@ def shown_keys(screen: Screen[Any]) -> tuple[tuple[str, str], ...]:
 
 
 def footer(keys: Sequence[tuple[str, str]], width: int, height: int) -> list[Line]:
-    parts: list[Line] = [[(f" {text.safe(key.replace('←→', 'h l')) if text.ascii_only else key}", "bold accent"), (f" {name} ", "")] for key, name in keys]
+    parts: list[Line] = [
+        [(f" {text.safe(key.replace('←→', 'h l')) if text.ascii_only else key}", "bold accent"), (f" {name} ", "")]
+        for key, name in keys
+    ]
     last = [span for (_, name), part in zip(keys, parts, strict=True) if name in ("Help", "Quit") for span in part]
     line: Line = []
     for part in parts[: len(parts) - len(last) // 2]:
