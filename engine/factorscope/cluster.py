@@ -34,8 +34,8 @@ def runner(data: Any, cluster: str | None, threads: int | None = None) -> Iterat
     with ExitStack() as stack:
         client, name = (stack.enter_context(_connect(distributed, cluster, stack)), f"factorscope-{uuid4().hex}")
         # A plugin, unlike scattered data, reaches the workers that start later too, and each of them once.
-        holder: Any = type("Holder", (distributed.WorkerPlugin,), {})()
-        holder.data = data
+        holder = type("Holder", (distributed.WorkerPlugin,), {})()
+        vars(holder).update(data=data)
         try:
             client.register_plugin(holder, name)
         except ImportError as error:

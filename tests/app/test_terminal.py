@@ -137,7 +137,8 @@ def test_a_crash_prints_no_user_data(shop):
 def test_the_frame_is_painted_before_the_engine_is_imported():
     script = (
         "import os, sys; from factorscope_tui import cli, workbench\n"
-        "workbench.Workbench.open = lambda *_: os._exit(10 + len({'numpy', 'pandas', 'scipy', 'numba'} & set(sys.modules)))\ncli.main()"
+        "heavy = {'numpy', 'pandas', 'scipy', 'numba'}\n"
+        "workbench.Workbench.open = lambda *_: os._exit(10 + len(heavy & set(sys.modules)))\ncli.main()"
     )
     with Terminal(command=[sys.executable, "-c", script]) as terminal:
         assert terminal.end(60) == 10

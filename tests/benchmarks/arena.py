@@ -44,12 +44,12 @@ class Arena:
 
     @cached_property
     def liked(self):
-        """Each judged user's liked test items; at most 10,000 users."""
+        """Each judged user's liked test items; at most 40,000 users."""
         rows = (self.test.values >= self.train.scale.liked) & (self.users >= 0)
         liked = {}
         for user, item in zip(self.users[rows].tolist(), self.items[rows].tolist(), strict=True):
             liked.setdefault(user, []).append(item)
-        return {user: liked[user] for user in sorted(liked)[:: len(liked) // 10_000 + 1]}
+        return {user: liked[user] for user in sorted(liked)[:: len(liked) // 40_000 + 1]}
 
     def ndcg(self, lists):
         """`lists` has ten items for each user of `liked`, in order."""

@@ -22,7 +22,9 @@ Empty().run()
 
 
 def new_user(*args, **options):
-    return Terminal(*args, env={"FACTORSCOPE_HOME": tempfile.mkdtemp(dir=os.environ["FACTORSCOPE_HOME"])}, **options)
+    """In 24-bit colour, which costs the most bytes."""
+    home = tempfile.mkdtemp(dir=os.environ["FACTORSCOPE_HOME"])
+    return Terminal(*args, env={"FACTORSCOPE_HOME": home, "COLORTERM": "truecolor"}, **options)
 
 
 def seconds_until(terminal, wanted, start):
@@ -81,6 +83,7 @@ def run(report, quick):
         rates = []
         for pane in "24":
             terminal.send(pane)
+            terminal.listen(1)  # the change of pane itself
             rates.append(max(len(terminal.listen(1)) for _ in range(4)) / 1000)
         report.row(
             "live training at full speed",

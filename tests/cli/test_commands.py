@@ -159,7 +159,8 @@ def test_commands_import_only_what_they_need(best):
 def test_a_second_use_of_a_run_compiles_nothing(best):
     script = (
         "from numba.core import event; from factorscope_tui import cli\n"
-        "with event.install_recorder('numba:compile') as record: cli.commands(['recommend', 'best', '--user', '1'], standalone_mode=False)\n"
+        "with event.install_recorder('numba:compile') as record:\n"
+        "    cli.commands(['recommend', 'best', '--user', '1'], standalone_mode=False)\n"
         "print(len(record.buffer))"
     )
     assert [subprocess.check_output([sys.executable, "-c", script]).split()[-1] for _ in range(2)][1] == b"0"

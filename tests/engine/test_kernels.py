@@ -241,7 +241,10 @@ def test_the_cache_is_used_and_notices_an_edit_to_a_shared_file(tmp_path):
     shutil.copytree(
         Path(factorscope.__file__).parent, tmp_path / "factorscope", ignore=shutil.ignore_patterns("__pycache__")
     )
-    script = "import numpy as n, factorscope.kernels.grid as g; g.shuffle(*n.zeros((3, 2)), 1); print(len(g.shuffle.stats.cache_hits))"
+    script = (
+        "import numpy; from factorscope.kernels.grid import shuffle\n"
+        "shuffle(*numpy.zeros((3, 2)), 1); print(len(shuffle.stats.cache_hits))"
+    )
 
     def hits():
         return int(subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path))

@@ -107,7 +107,9 @@ def test_a_flipped_bit_is_an_error_or_harmless_and_never_a_wrong_answer(run, tmp
 @pytest.mark.parametrize("moment", ["os.fsync", "zipfile.ZipFile.writestr", "pathlib.Path.replace"])
 def test_a_kill_leaves_no_half_run(small, home, moment):
     earlier = another(small, "earlier")
-    script = f"{KEEP}import os, pathlib, zipfile; {moment} = lambda *_: os.kill(os.getpid(), 9); fs.Runs().keep(run, 'earlier', True)"
+    script = f"""{KEEP}import os, pathlib, zipfile
+{moment} = lambda *_: os.kill(os.getpid(), 9)
+fs.Runs().keep(run, 'earlier', True)"""
     assert subprocess.run([sys.executable, "-c", script]).returncode == -signal.SIGKILL
     runs = fs.Runs()
     assert ([run.id for run in runs], runs.problems, runs["earlier"].id) == ([earlier.id], [], earlier.id)

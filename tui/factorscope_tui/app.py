@@ -39,7 +39,8 @@ from factorscope_tui.workbench import Workbench
 
 PANES: tuple[type[Pane], ...] = DataPane, TrainPane, UsersPane, MapPane, ComparePane, MePane
 OVERVIEW, _OVERVIEW_SIZE = "overview", (156, 40)
-_AFTER_A_KEY, _AFTER_WORK = 0.025, 0.16  # the least seconds between frames
+_AFTER_A_KEY, _AFTER_WORK = 0.025, 0.12  # the least seconds between frames
+_BYTES_A_CELL = 9  # a second, for frames that nobody waits for: 17 kB at 80×24, with room for a burst
 
 
 @dataclass
@@ -103,7 +104,7 @@ class Factorscope(App[None], inherit_bindings=False):
         self.in_view, self.stop = "", -1  # the tour's stop, or -1
         self._ascii_filter = [look.AsciiFilter()] * ascii_only
         self._frame: tuple[float, Timer] | None = None
-        self._drawn = 0.0
+        self._drawn, self._redrawn = 0.0, 0
         for theme in look.THEMES:
             self.register_theme(theme)
         plain = self.no_color or self.console.color_system in (None, "standard")
@@ -152,7 +153,8 @@ class Factorscope(App[None], inherit_bindings=False):
 
     def on_posted(self, message: Posted) -> None:
         message.change()
-        self.changed(_AFTER_A_KEY if message.awaited else _AFTER_WORK)
+        sending = (Canvas.redrawn - self._redrawn) / (_BYTES_A_CELL * max(self.size.area, 1))
+        self.changed(_AFTER_A_KEY if message.awaited else min(max(_AFTER_WORK, sending), 1))
 
     def changed(self, gap: float = _AFTER_A_KEY) -> None:
         """Ask for a frame. However often this is called, frames keep their distance; with no call there are none."""
@@ -163,7 +165,7 @@ class Factorscope(App[None], inherit_bindings=False):
             self._frame = due, self.set_timer(max(due - monotonic(), 0.001), self._draw)
 
     def _draw(self) -> None:
-        self._frame, self._drawn = None, monotonic()
+        self._frame, self._drawn, self._redrawn = None, monotonic(), Canvas.redrawn
         if not self.screen_stack or not self.main.query(Canvas):  # the app is closing
             return
         state, screen = self.bench.state, self.screen

@@ -39,10 +39,11 @@ def markdown() -> str:
 
     sections = [("Everywhere", "", described(Factorscope.BINDINGS)), ("In a list", "", described(Listing.BINDINGS))]
     sections += [(f"{number} {pane.NAME}", pane.HELP, described(pane.BINDINGS)) for number, pane in enumerate(PANES, 1)]
-    page = "# Keys\n\nThe footer shows the keys that matter now, and `?` shows these. None needs a mouse or a function key.\n"
+    page = "# Keys\n\nThe footer shows the keys that matter now, and `?` shows these.\n"
     for title, about, rows in sections:
         page += f"\n## {title}\n\n" + f"{about}\n\n" * bool(about) + "| Keys | What they do |\n|---|---|\n"
-        page += "".join(f"| {' '.join(f'`{key}`' for key in keys.split())} | {meaning} |\n" for keys, meaning in rows)
+        for keys, meaning in rows:
+            page += f"| `{'` `'.join(keys.split())}` | {meaning} |\n"
     return page + "\nThis page is made from the app's bindings: `python -m factorscope_tui.keys > docs/keys.md`.\n"
 
 

@@ -37,11 +37,12 @@ class Blend(StrengthModel):
         score = watch × Φ((stars - liked) / σ)^liking
         watch = (mix·ImplicitALS + (1 - mix)·EASE) / popularity^novelty
 
-    Implicit ALS is the mean of two: one of `factors` factors and one of 16. The stars and σ are `BayesianMF`'s, and are what `predict` gives. Where the catalogue is too large for
-    EASE, `mix` is 1. Counts have no stars, so their score is the first factor alone.
+    Implicit ALS is the mean of two: one of `factors` factors and one of 16. The stars and σ are `BayesianMF`'s,
+    and are what `predict` gives. Where the catalogue is too large for EASE, `mix` is 1. Counts have no stars, so
+    their score is the first factor alone.
     """
 
-    id, title, summary, gives = ("blend", "Blend", "The best lists: will watch, times will like", "score and stars")
+    id, title, summary, gives = "blend", "Blend", "The best lists: will watch, times will like", "score and stars"
 
     mix: float | None = setting("Implicit ALS's share; EASE has the rest", limits=(0.0, 1.0), search=(0.0, 1.0))
     novelty: float | None = setting("Discount on popular items", limits=(0.0, 1.0), search=(0.0, 0.4))

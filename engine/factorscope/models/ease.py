@@ -48,6 +48,7 @@ class EASE(ItemwiseModel):
         return Plan({"reg": Ladder(150 * (len(train) / 1e5) ** 0.4, 2)})
 
     def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
+        assert self.reg is not None
         histories = self.input_rows(train, train.by_user)
         for_users, for_items = self.emphasis(train, histories)
         by_user = histories.scaled(for_users, for_items)

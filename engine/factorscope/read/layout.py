@@ -32,7 +32,9 @@ class _Trial(NamedTuple):
 
 def sniff(name: str, text: bytes) -> Layout:
     """The layout of a table that starts with `text`."""
-    trials = (_try_dialect(Dialect(separator), text) for separator in SEPARATORS)
+    start = _first_lines(text)
+    present = [separator for separator in SEPARATORS if separator.encode() in start]
+    trials = (_try_dialect(Dialect(separator), start) for separator in present or ",")
     score, dialect, records, width = max(trials, key=lambda trial: trial.score)
     if not records:
         raise DataError(f"{name} is empty. It needs a row for each rating: user, item, rating.")
@@ -58,7 +60,7 @@ def wrong_width(cells: list[str], width: int) -> str:
 
 def _try_dialect(dialect: Dialect, text: bytes) -> _Trial:
     """How well a separator cuts the first rows into the same number of fields."""
-    filled = (record for record in dialect.records(dialect.tidy(_first_lines(text))) if any(record.cells))
+    filled = (record for record in dialect.records(dialect.tidy(text)) if any(record.cells))
     records = list(islice(filled, HEAD_ROWS))
     widths = Counter(len(cells) for _, cells in reversed(records) if len(cells) > 1)  # a tie goes against a title
     if not widths:

@@ -122,7 +122,7 @@ class MapPane(Pane, can_focus=True):
         count = min(self.most or len(projection.codes), len(projection.codes))
         plane.label(
             f"Map of {count:,} items, {title}{', learning' * bool(live)}",
-            "  ".join(shares) + f"  ×{self.zoom:g}" * (self.zoom > 1) + "  raw" * (not self.normalize),
+            "  ".join(shares) * (not live) + f"  ×{self.zoom:g}" * (self.zoom > 1) + "  raw" * (not self.normalize),
         )
         plane.paint(scatter.draw, self.scatter, self.colour, self.isolated, tuple(marks))
         near.label("Nearest")

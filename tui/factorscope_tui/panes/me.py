@@ -59,8 +59,11 @@ class MePane(ListsPane):
     def draw(self) -> None:
         state, (suggested, rated, yours) = self.state, self.query(Listing)
         kind = self.bench.data.kind
-        answer = Answer(error="Prices have nothing to rate.") if kind == "prices" else None
-        answer = answer or (state.run and self.ask("lists", _lists, state.run, self.person, state.n, state.filters))
+        answer: Answer[_Mine] | None = None
+        if kind == "prices":
+            answer = Answer(error="Prices have nothing to rate.")
+        elif state.run:
+            answer = self.ask("lists", _lists, state.run, self.person, state.n, state.filters)
         suggested.label("Like any of these? Pick a few" if kind == "counts" else "Seen any of these? Rate a few")
         rated.label(f"Your ratings: {len(self.person)}")
         if not answer or not (found := answer.value):

@@ -98,7 +98,7 @@ class TrainPane(Pane):
         stopped = trace and not trace.ended and not self._job
         upper.label(
             trace.label + ", stopped" * bool(stopped) if trace else "",
-            f"fit in {text.seconds(trace.seconds)}" if trace and trace.seconds else "",
+            f"fit in {text.seconds(trace.seconds)}" if trace and trace.ended and trace.seconds else "",
         )
 
     def table(self) -> Sequence[Row]:

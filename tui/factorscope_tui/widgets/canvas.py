@@ -1,7 +1,7 @@
 """A widget that shows what a drawing function returns, and sends only the lines that changed."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 from rich.segment import Segment
 from textual.content import Content
@@ -12,9 +12,12 @@ from textual.widget import Widget
 from factorscope_tui import look, text
 from factorscope_tui.drawing.lines import Line, as_given, centred
 
+_STYLE_BYTES = 40  # a change of style, in 24-bit colour
+
 
 class Canvas(Widget):
     ALLOW_SELECT = False
+    redrawn: ClassVar[int] = 0  # about how many bytes all redraws have cost; the app paces its frames by this
 
     def __init__(self, id: str | None = None, classes: str = "") -> None:
         super().__init__(id=id, classes=classes)
@@ -34,14 +37,22 @@ class Canvas(Widget):
     def label(self, title: str, subtitle: str = "") -> None:
         if (title, subtitle) != self._labels:
             self._labels = title, subtitle
+            self._count(self._lines)  # Textual repaints the whole box
             self.border_title, self.border_subtitle = (Content(text.safe(one)) if one else None for one in self._labels)
 
     def redraw(self) -> None:
         (function, args), (width, height) = self._drawing, self.size
-        old, self._lines = self._lines, function(*args, width, height)[:height] if width > 0 < height else []
+        old, self._lines = (
+            self._lines,
+            [_joined(line) for line in function(*args, width, height)[:height]] if width > 0 < height else [],
+        )
         for y in range(max(len(old), len(self._lines))):
             if old[y : y + 1] != self._lines[y : y + 1]:
                 self.refresh(Region(0, y, width, 1))
+                self._count(self._lines[y : y + 1])
+
+    def _count(self, lines: list[Line]) -> None:
+        Canvas.redrawn += sum(2 * self.size.width + _STYLE_BYTES * (4 + len(line)) for line in lines)
 
     def on_resize(self) -> None:
         self.redraw()
@@ -51,3 +62,16 @@ class Canvas(Widget):
         line = self._lines[y] if y < len(self._lines) else []
         segments = [Segment(words, ground + look.style(theme, roles)) for words, roles in line if words]
         return Strip(segments).adjust_cell_length(self.size.width, ground)
+
+
+def _joined(line: Line) -> Line:
+    """As few changes of style as will do: a blank looks the same in any colour."""
+    joined: Line = []
+    for words, roles in line:
+        last = joined[-1][1] if joined else None
+        shows = any(role in f"{last} {roles}" for role in ("cursor", "reverse", "underline"))
+        if joined and (roles == last or not (words.strip() or shows)):
+            joined[-1] = joined[-1][0] + words, joined[-1][1]
+        else:
+            joined.append((words, roles))
+    return joined
