@@ -88,4 +88,4 @@ def _on_worker(name: str, function: Callable[[Any, Any, int | None], Any], job: 
     """One thread a job: Dask fills the cores with jobs."""
     from distributed import get_worker
 
-    return function(get_worker().plugins[name].data, job[0], 1)
+    return function(vars(get_worker().plugins[name])["data"], job[0], 1)

@@ -25,6 +25,7 @@ Report = TypeVar("Report")
 DEPTH = 20  # NDCG this deep has more hits than NDCG@10, and so less noise
 JUDGES = 2_000
 _BUDGET = 7.0  # fits; the rest of the ten is for the split, the last trial's overrun and the fit itself
+_FULL_SEARCH_ROWS = 4_000_000  # past this a fit is a long wait, and the budget shrinks
 _MOST_ROWS = 200_000
 _FEWEST_ROWS = 30
 _SETUP_EPOCHS = 2  # what a trial costs before its first epoch
@@ -85,6 +86,10 @@ class Search:
         return self.best.settings
 
     @property
+    def _budget(self) -> float:
+        return float(np.clip(_BUDGET * (_FULL_SEARCH_ROWS / len(self.holdout.train)) ** 0.5, 3, _BUDGET))
+
+    @property
     def _fit_cost(self) -> float:
         settings = self.model.given | self.best.settings
         return _SETUP_EPOCHS + float(settings.get("epochs") or max(self.plan.epochs, default=10))
@@ -93,7 +98,7 @@ class Search:
         """Step up, then down, while that helps; then settle between the best value and its neighbours."""
         errors = {float(self.best.settings[name]): self.best.error}
         for factor in (ladder.factor, 1 / ladder.factor):
-            while self.spent + self._fit_cost <= _BUDGET * self._fit_cost:
+            while self.spent + self._fit_cost <= self._budget * self._fit_cost:
                 value = _tidy(self.model, name, float(self.best.settings[name]) * factor)
                 if any(np.isclose(value, tried, rtol=0.1) for tried in errors):
                     break
@@ -122,14 +127,14 @@ class Search:
         best, misses = Trial(np.inf, settings), 0
         for done, total, scorer in model.learn(self.holdout.train, self.pool):
             self.spent += epoch_cost
-            yield min(self.spent / (_BUDGET * self._fit_cost), 1.0)
+            yield min(self.spent / (self._budget * self._fit_cost), 1.0)
             if scorer is None or not (done in looks or done == total):
                 continue
             error = self._error(scorer)
             misses = 0 if error < best.error - 1e-4 * abs(error) else misses + 1
             if not misses:
                 best = Trial(error, settings | {"epochs": done} if looks else settings)
-            out_of_time = self.spent > (_BUDGET + 1) * max(self._fit_cost, done)
+            out_of_time = self.spent > (self._budget + 1) * max(self._fit_cost, done)
             if misses > self.plan.patience or (looks and out_of_time):
                 break
         return best

@@ -88,7 +88,7 @@ def test_each_ending_restores_the_terminal_and_loses_nothing(shop, ending):
             ("4", "Your ratings: 1"),
             ("2jj\r", "Passes over"),
         ]
-        for keys, shown in [*steps, ("", "enter OK"), ("99999\r", "t Train"), ("ppt", "of 99999")]:
+        for keys, shown in [*steps, ("", "enter OK"), ("99999\r", "t Train"), ("ppt", "Funk SVD: ")]:
             terminal.send(keys)
             terminal.until(shown)
         terminal.send(ending) if isinstance(ending, str) else terminal.process.send_signal(ending)
@@ -154,3 +154,15 @@ def test_a_command_shows_a_progress_bar_on_a_terminal():
     with Terminal("train", "demo", "--model", "funk") as terminal:
         assert terminal.end(180) == 0
         assert b"Funk SVD: " in terminal.received and "rmse" in terminal.text
+
+
+def test_keys_that_come_in_one_burst_go_where_they_were_meant(shop):
+    with Terminal(shop) as terminal:
+        terminal.until("coverage")
+        terminal.settle()
+        terminal.send("5\x1b[D3jj/quit\x1577\rj" + "j" * 400)
+        terminal.until("for user 150,")
+        terminal.send("k" * 30 + "2jj\r7\r")
+        terminal.until(lambda: re.search(r"epochs +7 ", terminal.text))
+        terminal.send("3")
+        terminal.until("for user 120,")

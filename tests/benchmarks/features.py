@@ -8,6 +8,7 @@ import sys
 import time
 
 import factorscope as fs
+from factorscope.models.blend import ease_suits
 from tests.benchmarks import files
 
 # Settings are given, and epochs are few, so that every model can be timed at every size.
@@ -20,7 +21,7 @@ SETTINGS = {
     "knn": {"neighbours": 50, "shrink": 10},
     "ease": {"reg": 500},
     "bayes": {"factors": 16, "epochs": 20},
-    "blend": {"factors": 64, "alpha": 0.5, "reg": 30, "ease_reg": 500, "liking": 0.6},
+    "blend": {"factors": 64, "alpha": 0.5, "reg": 30, "ease_reg": 500, "liking": 0.5, "novelty": 0.1},
     "bias": {},
 }
 
@@ -63,6 +64,8 @@ def api(path, timed):
     timed("API stats", fs.stats, ratings)
     split = timed("API split", fs.Split.of, ratings)
     for name, settings in SETTINGS.items():
+        if name == "blend":
+            settings = settings | {"mix": 0.6 if ease_suits(split.train) else 1}
         timed(
             f"API fit {name}", lambda name=name, settings=settings: fs.create(name, settings).fit(split.train) and None
         )

@@ -77,7 +77,7 @@ def run(report, quick):
             "idle for 10 s", f"{sent} bytes sent", f"{cpu:.1f}% of a core", "no bytes, ≤ 2%", met=not sent and cpu <= 2
         )
         idle = key_time(terminal)
-        for keys, shown in (("jj\r", "Passes over"), ("", "enter OK"), ("20000\r", "t Train"), ("ppt", "of 20000")):
+        for keys, shown in (("jj\r", "Passes over"), ("20000\rjj\r0.1\rppt", "of 20000")):
             terminal.send(keys)
             terminal.until(shown)
         rates = []

@@ -88,7 +88,8 @@ def run(report, quick):
     for rows, rounds in [(1_000_000, 5), (10_000_000, 3)][: 2 - quick]:
         arena = arena_of(rows)
         report.table(f"Speed at {rows:,} ratings", *COLUMNS)
-        fits(report, arena, WORK, 64, rounds)
+        fits(report, arena, WORK[:-1], 64, rounds)
+        fits(report, arena, WORK[-1:], 64, rounds if rows < 10_000_000 else 1)
         top_ten(report, arena, rounds)
 
 
@@ -96,7 +97,7 @@ def bayes(report, quick):
     report.table("Speed of Bayesian MF", *COLUMNS)
     for rows, rounds in [(100_000, 3), (1_000_000, 1), (10_000_000, 1)][: 3 - 2 * quick]:
         model, settings, rivals = BAYES
-        sweeps = settings if rows < 10_000_000 else {"epochs": 20}  # myFM would take hours
+        sweeps = settings if rows < 10_000_000 else {"epochs": 5}  # myFM would take an hour
         fits(
             report,
             arena_of(rows),

@@ -1,7 +1,9 @@
 """The frame of the app: which pane is in view, the keys that work everywhere, and when to redraw."""
 
+import asyncio
 import os
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from time import monotonic
@@ -215,17 +217,26 @@ class Factorscope(App[None], inherit_bindings=False):
 
     async def on_event(self, event: events.Event) -> None:
         pressed = isinstance(event, events.Key | events.MouseUp | events.MouseScrollUp | events.MouseScrollDown)
-        if pressed and not event.is_forwarded and self.bench.state.data:
+        if not pressed or event.is_forwarded:
+            return await super().on_event(event)
+        if self.bench.state.data:
             self.bench.message = None
-        await super().on_event(event)
-        if pressed:
-            self.changed()
+        await (self._press(event) if isinstance(event, events.Key) else super().on_event(event))
+        self.changed()
 
-    async def run_action(self, *args: Any, **kwargs: Any) -> bool:
-        try:
-            return await super().run_action(*args, **kwargs)
-        finally:
-            self.changed()
+    async def _press(self, key: events.Key) -> None:
+        """Each key has had its whole effect before the next is looked at.
+
+        A slow link delivers keys in bursts. Left to Textual, those after a `/` would reach the pane as commands.
+        """
+        self.app_focus = True
+        if not (await self._check_bindings(key.key, priority=True) or await self._check_bindings(key.key)):
+            await super().on_event(key)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(1):
+                await self.screen._mounted_event.wait()
+                if isinstance(box := self.focused, Input) and box.call_later((typed := asyncio.Event()).set):
+                    await typed.wait()
 
     def on_resize(self) -> None:
         self.call_after_refresh(lambda: self.action_pane(self.in_view) if self.in_view == OVERVIEW else self.changed())
@@ -236,9 +247,6 @@ class Factorscope(App[None], inherit_bindings=False):
         elif self.in_view == OVERVIEW and self.main.focused:  # by a click, or by tab
             pane = next(one for one in self.main.focused.ancestors_with_self if isinstance(one, Pane))
             self.action_pane(pane.id or "")
-        self.changed()
-
-    def on_listing_moved(self) -> None:
         self.changed()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:

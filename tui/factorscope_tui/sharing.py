@@ -36,9 +36,8 @@ def write(app: "Factorscope", rows: Sequence[Row]) -> None:
 
     def accept(typed: str) -> None:
         if (path := check_target(typed.strip(), replace=True)).exists():
-            app.call_later(
-                app.push_screen, Confirm(f"{path} exists. Overwrite it?", partial(app.bench.attempt, save, path))
-            )
+            confirm = Confirm(f"{path} exists. Overwrite it?", partial(app.bench.attempt, save, path))
+            app.call_next(app.push_screen, confirm)  # once the form has closed
         else:
             save(path)
 

@@ -65,7 +65,7 @@ class Blend(StrengthModel):
             "fine": fine,
             "broad": replace(fine, factors=_BROAD, reg=self.reg and self.reg / 2.5),
         }
-        if _ease_suits(train) if self.mix is None else self.mix < 1:
+        if ease_suits(train) if self.mix is None else self.mix < 1:
             parts["ease"] = EvenEASE(reg=self.ease_reg, **shared)
         if train.kind != "counts":
             parts["bayes"] = BayesianMF(factors=16, epochs=100, seed=self.seed)
@@ -133,7 +133,7 @@ class Blend(StrengthModel):
         return Parts(effects, exact=False, blended=(watch, stars, of_stars))
 
 
-def _ease_suits(train: Ratings) -> bool:
+def ease_suits(train: Ratings) -> bool:
     try:
         EASE().require_memory(train)
     except TooLargeError:

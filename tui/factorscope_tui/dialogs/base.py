@@ -15,7 +15,6 @@ from factorscope_tui.widgets.view import View
 
 
 class Dialog(View, ModalScreen[None]):
-    AUTO_FOCUS = "*"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "close", "Back"), Binding("q", "app.quit", "Quit")]
 
     def __init__(self, heading: str) -> None:
@@ -27,6 +26,9 @@ class Dialog(View, ModalScreen[None]):
             frame.border_title = Content(text.safe(self.heading))
             yield from self.content()
         yield Frame()
+
+    def on_mount(self) -> None:
+        self.set_focus(next((one for one in self.query("*") if one.can_focus), None))
 
     def on_screen_resume(self) -> None:
         self.shell.changed()
@@ -43,7 +45,7 @@ class Dialog(View, ModalScreen[None]):
 
 
 class TextBox(Input):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "submit", "OK")]
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "screen.accept", "OK")]
 
     def __init__(self, value: str = "", hint: str = "") -> None:
         super().__init__(value if value.isprintable() else text.safe(value), text.safe(hint), compact=True)

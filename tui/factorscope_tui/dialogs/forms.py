@@ -51,9 +51,7 @@ class Form(Dialog):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         return len(self.fields) > 1 or "focus" not in action
 
-    def on_input_submitted(self) -> None:
-        if self.app.screen is not self:
-            return
+    def action_accept(self) -> None:
         try:
             self.accept(*self.values)
         except ValueError as error:
@@ -121,9 +119,8 @@ class Picker(Dialog):
         self.listing("found").go(0)
         self.shell.changed()
 
-    def on_input_submitted(self) -> None:
+    def action_accept(self) -> None:
         self._submitted = True
-        self.shell.changed()
 
     def action_move(self, rows: int) -> None:
         self.listing("found").action_move(rows)

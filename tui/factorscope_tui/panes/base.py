@@ -24,7 +24,9 @@ class Pane(View, Container):
         return "Training…" if self.bench.training.job else "No model yet. Train one in pane 2."
 
     def enter(self) -> None:
-        if not self.has_focus_within:
+        if self.state.data:
+            self.draw()  # the next key may come before the next frame
+        if not (self.screen.focused and self in self.screen.focused.ancestors_with_self):
             self.screen.set_focus(next(iter(self.query(Listing)), self))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:

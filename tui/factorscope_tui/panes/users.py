@@ -54,7 +54,8 @@ class UsersPane(ListsPane):
     evaluated = False
 
     def compose(self) -> ComposeResult:
-        yield Listing("who")
+        yield (who := Listing("who"))
+        who.always_lit, who.moved = True, lambda row: setattr(self.state, "user", row)
         with Container(id="both"):
             yield Listing("top")
             yield Listing("seen")
@@ -65,12 +66,10 @@ class UsersPane(ListsPane):
 
     def draw(self) -> None:
         state, data, (who, top, seen) = self.state, self.bench.data, self.query(Listing)
-        who.always_lit = True
         if not isinstance(who.rows, _Everyone) or who.rows.train is not data.split.train:
             who.show(_Everyone(data.split.train), _USERS)
             who.styles.width = min(max(len(str(data.split.train.users.values[-1])), 5), 16) + 6
-        if not who.has_focus or who.cursor != state.user:
-            who.go(state.user)
+        who.go(state.user)
         who.label("Dates" if data.kind == "prices" else "Users")
         seen.display = data.kind != "prices"
         self.set_class(not seen.display, "-days")
@@ -99,10 +98,6 @@ class UsersPane(ListsPane):
 
     def allows(self, action: str) -> bool:
         return super().allows(action) and (self.bench.data.kind != "prices" or action in ("find", "side", "on_map"))
-
-    def on_listing_moved(self, event: Listing.Moved) -> None:
-        if event.listing.id == "who":
-            self.state.user = event.listing.cursor
 
     def action_evaluated(self) -> None:
         self.evaluated = not self.evaluated

@@ -1,12 +1,10 @@
 """A table with a cursor. Only the rows in view are drawn, so it may have millions."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 from textual import events
 from textual.binding import Binding, BindingType
-from textual.message import Message
 
 from factorscope_tui import text
 from factorscope_tui.drawing.lines import Line, centred, fit
@@ -39,10 +37,6 @@ class Listing(Canvas, can_focus=True):
         Binding("end", "page(1000000000)", "Last row", show=False),
     ]
 
-    @dataclass
-    class Moved(Message):
-        listing: "Listing"
-
     def __init__(self, id: str | None = None, classes: str = "box", header: bool = False) -> None:
         super().__init__(id, classes)
         self.rows: Sequence[Row] = ()
@@ -50,6 +44,7 @@ class Listing(Canvas, can_focus=True):
         self.header, self.empty = header, ""
         self.cursor = self._top = 0
         self.always_lit = False  # whether the cursor shows without the focus
+        self.moved: Callable[[int], object] = lambda _row: None  # told when the user moves the cursor
         self._drawing = self._draw, ()
 
     @property
@@ -67,7 +62,7 @@ class Listing(Canvas, can_focus=True):
 
     def action_move(self, rows: int) -> None:
         self.go(self.cursor + rows)
-        self.post_message(self.Moved(self))
+        self.moved(self.cursor)
 
     def action_page(self, pages: int) -> None:
         self.action_move(pages * max(self.size.height - 1, 1))
