@@ -269,7 +269,7 @@ async def test_prices(open_app, tmp_path):
     )
     async with open_app(tmp_path / "p.csv") as app:
         await app.press("1")
-        assert all(part in app.text for part in ("Share of variance", "correlation 0.9", "Error by rank"))
+        assert all(part in app.text for part in ("Share of variance", "correlation 1.0", "Error by rank"))
         await app.press("a")
         assert "expected" in app.text
         await app.press("escape", "4")

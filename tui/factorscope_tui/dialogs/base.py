@@ -41,6 +41,7 @@ class Dialog(View, ModalScreen[None]):
         if closing := self.app.screen is self:
             self.app.pop_screen()
             self.bench.questions.forget(id(self))
+            self.shell.changed()
         return closing
 
 

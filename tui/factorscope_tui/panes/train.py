@@ -81,7 +81,13 @@ class TrainPane(Pane):
             told = text.settings({"": value})[1:]
             auto = name not in self.given and kind.declared()[name].default is None
             rows.append(
-                {"setting": name, "value": f"auto {told}".strip() if auto else told, "given": name in self.given}
+                {
+                    "setting": name,
+                    "value": f"{'held' if state.trace and state.trace.draft and told else 'auto'} {told}".strip()
+                    if auto
+                    else told,
+                    "given": name in self.given,
+                }
             )
         self.listing("form").label("Train", f"pace {self.bench.pace}/s" if self.bench.pace else "pace: full speed")
         self.listing("form").show(rows, _FORM)
