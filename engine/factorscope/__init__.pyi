@@ -1,4 +1,5 @@
 from .comparison import compare as compare
+from .comparison import compare_runs as compare_runs
 from .difference import differences as differences
 from .errors import ClusterError as ClusterError
 from .errors import ColdStartWarning as ColdStartWarning

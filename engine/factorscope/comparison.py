@@ -74,7 +74,7 @@ def compare(
     return pd.DataFrame([_over_folds(some, k) if folds else some[0] for some in by_model])
 
 
-def table(runs: Sequence[Run]) -> pd.DataFrame:
+def compare_runs(runs: Sequence[Run]) -> pd.DataFrame:
     """A row of metrics for each of some runs, which must be on the same data and split."""
     require_comparable(runs)
     about = ({"run": run.id, "name": run.name, "model": run.model_id} for run in runs)

@@ -94,12 +94,8 @@ def top_n(scorer: Scorer, users: Codes, seen: Rows, shelf: Shelf, n: int, pool: 
         part, columns, gates, ties = scorer, every, shelf.gates, shelf.ties
         if among is not None:
             assert isinstance(scorer, Factors)
-            part, columns, gates, ties = (
-                scorer.only(among),
-                np.full_like(every, -1),
-                gates[:1].take(among, 1),
-                ties[among],
-            )
+            part, gates, ties = scorer.only(among), gates[:1].take(among, 1), ties[among]
+            columns = np.full_like(every, -1)
             columns[among] = every[: len(among)]
 
         def block(span: slice) -> Floats:
@@ -134,7 +130,7 @@ def shortlists(scorer: Factors, users: Codes, items: Array, ties: Codes, depth: 
 
     As p·q ≤ |p|·|q|, and the vectors of a long tail are short, most of a catalogue need never be scored.
     """
-    reach, lengths = _lengths(scorer.P)[users] * np.float32(1.001), _lengths(scorer.Q)[items]
+    reach, lengths = _lengths(scorer.P, users) * np.float32(1.001), _lengths(scorer.Q, items)  # 0.1% for rounding
     order = np.lexsort((ties[items], -(scorer.item_bias[items] + reach.mean() * lengths)))
     items, lengths, biases = items[order].astype(np.int32), lengths[order], scorer.item_bias[items[order]]
     base = np.float32(scorer.mean) + np.float32(scorer.unit) * scorer.user_bias[users]
@@ -146,8 +142,9 @@ def shortlists(scorer: Factors, users: Codes, items: Array, ties: Codes, depth: 
         yield items, np.full(len(users), np.finfo(np.float32).min)
 
 
-def _lengths(vectors: Floats) -> Floats:
-    return np.asarray(np.sqrt(np.einsum("ik,ik->i", vectors, vectors)))
+def _lengths(vectors: Floats, rows: Array) -> Floats:
+    parts = (vectors[rows[some]] for some in chunks(len(rows), 8192))
+    return np.concatenate([np.zeros(0, np.float32), *(np.sqrt(np.einsum("ik,ik->i", part, part)) for part in parts)])
 
 
 def _standard(values: Array, listed: Array) -> Array:

@@ -23,6 +23,10 @@ class Driver:
     def text(self):
         return "\n".join(self.lines)
 
+    @property
+    def busy(self):
+        return any(lane.jobs for lane in self.bench.lanes) or self.bench.questions.busy or self.app.frames.pending
+
     async def until(self, wanted, patience=180):
         end = time.monotonic() + patience
         while not (wanted() if callable(wanted) else wanted in self.text):
@@ -33,11 +37,7 @@ class Driver:
     async def settle(self):
         for _ in range(2):
             await self.pilot.pause()
-            await self.until(
-                lambda: (
-                    not (any(lane.jobs for lane in self.bench.lanes) or self.bench.questions.busy or self.app._frame)
-                )
-            )
+            await self.until(lambda: not self.busy)
         await self.pilot.pause()
 
     async def press(self, *keys):

@@ -169,7 +169,11 @@ async def test_walking_on_the_map(open_app):
         await app.press("escape", "g", "g")
         assert "▲" in "".join(app.lines[2:-5]) and "●" not in "".join(app.lines[2:-5])
         await app.press("c", "c", "x", "n", "n", "n")
-        assert re.search(r"● 19\d\d\+", app.text) and "→ PC3" in app.text and "Map of 8,3" in app.text
+        assert (
+            re.search(r"● 19\d\d\+", app.text)
+            and "→ PC3" in app.text
+            and f"Map of {len(app.bench.data.split.train.items):,}" in app.text
+        )
         await app.pilot.click("#plane", offset=(40, 20))
         await app.settle()
         assert abs(cursor()[0] - 40) <= 6
@@ -307,3 +311,13 @@ async def test_a_small_terminal_says_so_and_recovers(open_app, shop):
         await app.pilot.resize_terminal(80, 24)
         await app.press("escape")
         assert "too small" not in app.text and "held-out RMSE" in app.text
+
+
+async def test_two_apps_keep_each_others_ratings(open_app, shop):
+    from factorscope.store.profile import Profile
+
+    Profile(str(shop)).update({118: 1, 119: 1})
+    async with open_app(shop) as app:
+        Profile(str(shop)).update({118: None, 119: 2})
+        await app.press("m", "enter", "5")
+    assert sorted(Profile(str(shop)).read().values()) == [2, 5]

@@ -126,7 +126,7 @@ async def app(path, timed):
             not bench.state.data
             or any(lane.jobs for lane in bench.lanes)
             or bench.questions.busy
-            or shell._frame
+            or shell.frames.pending
             or not shell._message_queue.empty()
         ):
             await asyncio.sleep(0.002)

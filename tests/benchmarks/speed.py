@@ -71,7 +71,7 @@ def fits(report, arena, work, factors, rounds, reach=None, note=""):
 
 
 def top_ten(report, arena, rounds, reach=3):
-    model = fs.ImplicitALS(epochs=10, alpha=0.5, reg=30).fit(arena.train)
+    model = fs.ImplicitALS(factors=64, epochs=10, alpha=0.5, reg=30).fit(arena.train)
     model.recommend(arena.train.users.values[:1])
 
     def recommend():

@@ -27,7 +27,7 @@ def test_a_comparison_always_has_the_baselines_and_keeps_its_runs(frame, small):
     assert (
         table.loc["als", "rmse"] == fs.evaluate(fs.ALS().fit(small.train), small.test)["rmse"] == kept.metrics["rmse"]
     )
-    assert len(fs.Runs().on(small)) == 3
+    assert fs.compare_runs(fs.Runs().on(small))["model"].tolist() == ["als", "mean", "popular"]
     assert fs.Runs().on(fs.Split.of(fs.load(frame), seed=1)) == []
 
 

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from time import monotonic
 from typing import Any, ClassVar
 
 from textual import events
@@ -17,15 +16,14 @@ from textual.filter import LineFilter
 from textual.message import Message
 from textual.screen import Screen
 from textual.theme import BUILTIN_THEMES
-from textual.timer import Timer
 from textual.widgets import Input
 
 from factorscope_tui import keys, look, preferences, sharing, text, tour
 from factorscope_tui.dialogs.base import Dialog
+from factorscope_tui.dialogs.forms import find_item
 from factorscope_tui.dialogs.opening import Open
 from factorscope_tui.dialogs.sheet import Page, Sheet
-from factorscope_tui.drawing import lines
-from factorscope_tui.drawing.lines import Line
+from factorscope_tui.pacing import Pacer
 from factorscope_tui.panes.base import Pane
 from factorscope_tui.panes.compare import ComparePane
 from factorscope_tui.panes.data import DataPane
@@ -37,12 +35,11 @@ from factorscope_tui.state import Source
 from factorscope_tui.widgets import bars
 from factorscope_tui.widgets.canvas import Canvas
 from factorscope_tui.widgets.listing import Listing, Row, plain
+from factorscope_tui.widgets.view import View
 from factorscope_tui.workbench import Workbench
 
 PANES: tuple[type[Pane], ...] = DataPane, TrainPane, UsersPane, MapPane, ComparePane, MePane
 OVERVIEW, _OVERVIEW_SIZE = "overview", (156, 40)
-_AFTER_A_KEY, _AFTER_WORK = 0.025, 0.12  # the least seconds between frames
-_BYTES_A_CELL = 9  # a second, for frames that nobody waits for: 17 kB at 80×24, with room for a burst
 
 
 @dataclass
@@ -81,6 +78,7 @@ class Factorscope(App[None], inherit_bindings=False):
         Binding("m", "pane('me')", "Me", tooltip="Rate a few items, and get a list of your own"),
         Binding("left_square_bracket", "run(-1)", "Run", key_display="[ ]", tooltip="Change the run in view"),
         Binding("right_square_bracket", "run(1)", "Run", tooltip="Change the run in view"),
+        Binding("slash", "search", "Search", tooltip="Find a title on the map, unless the pane has its own search"),
         Binding("o", "open", "Open", tooltip="Open another source"),
         Binding("y", "copy", "Copy", tooltip="Copy the list or table in view, through OSC 52"),
         Binding("w", "write", "Write", tooltip="Write the list or table in view to a file"),
@@ -99,20 +97,19 @@ class Factorscope(App[None], inherit_bindings=False):
         Binding("ctrl+c", "quit", "Quit", show=False, priority=True),
     ]
 
-    def __init__(self, source: Source = Source(), ascii_only: bool = False) -> None:  # noqa: B008
+    def __init__(self, source: Source, ascii_only: bool = False) -> None:
         super().__init__(ansi_color="NO_COLOR" in os.environ or None)  # else Textual would paint in greys
         text.ascii_only, self.source, self.animation_level = ascii_only, source, "none"
         self.bench = Workbench(self._post)
         self.in_view, self.stop = "", -1  # the tour's stop, or -1
         self._ascii_filter = [look.AsciiFilter()] * ascii_only
-        self._frame: tuple[float, Timer] | None = None
-        self._drawn, self._redrawn = 0.0, 0
+        self.frames = Pacer(self, self._draw)
         for theme in look.THEMES:
             self.register_theme(theme)
-        plain = self.no_color or self.console.color_system in (None, "standard")
+        few_colours = self.no_color or self.console.color_system in (None, "standard")
         self._themes = ["terminal"] if self.no_color else [theme.name for theme in look.THEMES]
         remembered = preferences.recall().get("theme")
-        self.theme = remembered if remembered in self._themes else "terminal" if plain else "dark"
+        self.theme = remembered if remembered in self._themes else "terminal" if few_colours else "dark"
         for name in BUILTIN_THEMES:
             self.unregister_theme(name)
 
@@ -131,7 +128,7 @@ class Factorscope(App[None], inherit_bindings=False):
     def on_mount(self) -> None:
         self.main = self.screen
         self.in_view = OVERVIEW if self._has_room else "train"
-        self._draw()
+        self.frames.now()
         self.call_after_refresh(self._start)
 
     async def _start(self) -> None:
@@ -155,65 +152,51 @@ class Factorscope(App[None], inherit_bindings=False):
 
     def on_posted(self, message: Posted) -> None:
         message.change()
-        sending = (Canvas.redrawn - self._redrawn) / (_BYTES_A_CELL * max(self.size.area, 1))
-        self.changed(_AFTER_A_KEY if message.awaited else min(max(_AFTER_WORK, sending), 1))
+        self.frames.soon() if message.awaited else self.frames.in_time()
 
-    def changed(self, gap: float = _AFTER_A_KEY) -> None:
-        """Ask for a frame. However often this is called, frames keep their distance; with no call there are none."""
-        due = max(self._drawn + gap, monotonic() + 0.001)
-        if self._frame is None or due < self._frame[0] - 0.005:
-            if self._frame:
-                self._frame[1].stop()
-            self._frame = due, self.set_timer(max(due - monotonic(), 0.001), self._draw)
+    def changed(self) -> None:
+        self.frames.soon()
 
     def _draw(self) -> None:
-        self._frame, self._drawn, self._redrawn = None, monotonic(), Canvas.redrawn
         if not self.screen_stack or not self.main.query(Canvas):  # the app is closing
             return
-        state, screen = self.bench.state, self.screen
-        names = [(str(number), pane.NAME, pane.NAME.lower() == self.in_view) for number, pane in enumerate(PANES, 1)]
-        about = (
-            [state.data.split.train.name] * bool(state.data) + [state.run.label if state.run else ""] * bool(state.run)
-            if state.data
-            else []
-        )
-        self.main.query_one("#tabs", Canvas).paint(
-            bars.tabs, [("0", "All", self.in_view == OVERVIEW)] * self._has_room + names, about
-        )
-        welcome = self.main.query_one("#welcome", Canvas)
-        welcome.say(
-            "factorscope"
-            if self.bench.loading.job or not self.bench.message
-            else "Nothing is open. Press o to open a source.",
-            "bold primary",
-        )
-        if welcome.display != (state.data is None):
-            welcome.display, self.main.query_one("#panes").display = (state.data is None, state.data is not None)
-            self.action_pane(self.in_view)
-        for pane in self.panes if state.data else ():
-            if pane.is_mounted:
-                pane.draw()
-        if isinstance(screen, Dialog) and screen.is_mounted:
-            screen.draw()
-        for frame in screen.query_children(bars.Frame):
+        self._draw_tabs()
+        self._draw_welcome()
+        views = [*(self.panes if self.bench.state.data else ()), self.screen]
+        for view in views:
+            if isinstance(view, View) and view.is_mounted:
+                view.draw()
+        for frame in self.screen.query_children(bars.Frame):
             if frame.is_mounted:
-                frame.draw(self._status())
+                frame.draw(bars.status(self.bench, self._caption(), self.size.width - 2))
+        if self.bench.questions.busy:
+            self.frames.soon(bars.LONG_WAIT)
 
-    def _status(self) -> list[Line]:
-        bench, width, told = self.bench, self.size.width - 2, []
-        if self.stop >= 0 and bench.state.data and self.stop < len(stops := tour.stops(bench.data.kind)):
-            told += lines.wrap(f"{self.stop + 1}/{len(stops)}  {stops[self.stop].caption(bench)}", "bold", width)
-            told += [[("n", "bold accent"), (" next  ", ""), ("esc", "bold accent"), (" leave the tour", "")]]
-        if bench.message:
-            told += lines.wrap(bench.message.text, "error" if bench.message.is_error else "good", width)[:5]
-        if job := next((lane.job for lane in bench.lanes if lane.job), None):
-            queued = f"{len(bench.training.jobs) - 1} more to come" if len(bench.training.jobs) > 1 else ""
-            told.append(bars.progress(job.doing, job.share, "paused" if job.steps is not None else queued, width))
-        elif not told and any(monotonic() - since > 0.3 for since in bench.questions.busy.values()):
-            told.append(bars.progress("Working", None, "", width))
-        elif bench.questions.busy:
-            self.changed(0.35)
-        return told
+    def _draw_tabs(self) -> None:
+        data, run = self.bench.state.data, self.bench.state.run
+        names = [(str(number), pane.NAME, pane.NAME.lower() == self.in_view) for number, pane in enumerate(PANES, 1)]
+        if self._has_room:
+            names.insert(0, ("0", "All", self.in_view == OVERVIEW))
+        about = [name for name in (data and data.split.train.name, run and run.label) if name]
+        self.main.query_one("#tabs", Canvas).paint(bars.tabs, names, about)
+
+    def _draw_welcome(self) -> None:
+        """It stands in for the panes until a source is open."""
+        welcome, empty = self.main.query_one("#welcome", Canvas), self.bench.state.data is None
+        failed = self.bench.message and not self.bench.loading.job
+        welcome.say("Nothing is open. Press o to open a source." if failed else "factorscope", "bold primary")
+        if welcome.display != empty:
+            welcome.display, self.main.query_one("#panes").display = empty, not empty
+            self.action_pane(self.in_view)
+
+    @property
+    def _stops(self) -> list[tour.Stop]:
+        return tour.STOPS[self.bench.data.kind] if self.bench.state.data else []
+
+    def _caption(self) -> str:
+        if not 0 <= self.stop < len(self._stops):
+            return ""
+        return f"{self.stop + 1}/{len(self._stops)}  {self._stops[self.stop].caption(self.bench)}"
 
     async def on_event(self, event: events.Event) -> None:
         pressed = isinstance(event, events.Key | events.MouseUp | events.MouseScrollUp | events.MouseScrollDown)
@@ -251,7 +234,7 @@ class Factorscope(App[None], inherit_bindings=False):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         rules = {"tour": self.stop >= 0 and self.screen is self.main, "run": bool(self.bench.state.runs)}
-        return rules.get(action, self.bench.state.data is not None or action not in ("copy", "write"))
+        return rules.get(action, self.bench.state.data is not None or action not in ("copy", "write", "search"))
 
     def action_pane(self, name: str) -> None:
         self.in_view = "train" if name == OVERVIEW and not self._has_room else name
@@ -295,13 +278,19 @@ class Factorscope(App[None], inherit_bindings=False):
         preferences.remember(theme=self.theme)
 
     def action_tour(self, step: int) -> None:
-        stops = tour.stops(self.bench.data.kind) if self.bench.state.data else []
         self.stop = self.stop + 1 if step else 0
-        if self.stop >= len(stops):
+        if self.stop >= len(self._stops):
             self.stop = -1
         else:
-            self.action_pane(stops[self.stop].pane)
-            stops[self.stop].start(self.bench)
+            self.action_pane(self._stops[self.stop].pane)
+            self._stops[self.stop].start(self.bench)
+
+    def action_search(self) -> None:
+        def show(row: Row) -> None:
+            self.bench.state.item = row["item"]
+            self.action_pane("map")
+
+        self.push_screen(find_item(self.bench.data, "Find on the map", show))
 
     def action_help(self) -> None:
         pane = next((one for one in PANES if one.NAME.lower() == self.in_view), None)

@@ -79,6 +79,7 @@ class State:
     order: str = "ndcg@10"  # of the Compare pane
     user: int = 0  # a place among the training users
     mine: dict[str, float] = field(default_factory=dict)
+    unsaved: dict[Any, float | None] = field(default_factory=dict)  # changes to `mine` that the disk refused
     n: int = 10
     filters: dict[str, Any] = field(default_factory=dict)
     item: Any = None  # under the map's cursor

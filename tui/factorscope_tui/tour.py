@@ -57,7 +57,7 @@ def _sparsity(bench: Workbench) -> str:
     )
 
 
-_STOPS = {
+STOPS = {
     "ratings": [
         Stop("data", _nothing, _sparsity),
         Stop("train", _draft("funk", epochs=30, reg=0.1), _LEARNING + "their products come near the known ratings."),
@@ -93,7 +93,3 @@ _STOPS = {
         Stop("map", _clear_map, _MAP + "their prices move together."),
     ],
 }
-
-
-def stops(kind: str) -> list[Stop]:
-    return _STOPS[kind]

@@ -64,22 +64,23 @@ class Workbench:
         self.loading.add(f"Opening {source.path}", load)
 
     def _opened(self, data: Data, runs: list["fs.Run"], problems: list[str]) -> None:
-        from factorscope.comparison import BASELINES
         from factorscope.store.profile import Profile
 
         self.cancel()
         self.questions.forget()
         first, last = AT_START[data.kind][0], AT_START[data.kind][-1]
         state = self.state = State(data, runs, model=first, order="rmse" if data.kind == "prices" else "ndcg@10")
-        self.message = Message(problems[0], is_error=True) if problems else None
+        terms = data.portrait.stats.get("terms") if data.source.path != "demo" else None
+        self.message = Message(problems[0], is_error=True) if problems else Message(terms) if terms else None
         self.attempt(lambda: state.mine.update(Profile(data.source.whole.path).read()))
         if data.source != Source():
             preferences.remember(source=data.source.whole)
-        for model in (*AT_START[data.kind], *BASELINES[: 1 if data.kind == "prices" else None]):
+        for model in AT_START[data.kind]:
             if (run := self.default_run(model)) is None:
-                self.train(model, {}, traced=model == first, paced=model not in BASELINES, view=model not in BASELINES)
+                self.train(model, {}, traced=model == first)
             elif model == first:
                 self.show_curve(run)
+        self.ensure_baselines()
         blends = [run for run in runs if run.model_id == "blend"]
         self.view(blends[-1] if blends else self.default_run(last) or self.default_run(first))
 
@@ -124,6 +125,9 @@ class Workbench:
             if kind.title not in queued:
                 self.train(kind.id, {}, traced=not kind.baseline, paced=False, view=kind.id == "blend")
         return bool(wanted)
+
+    def ensure_baselines(self) -> None:
+        self.ensure(("mean",) if self.data.kind == "prices" else ("mean", "popular"))
 
     def train_all(self) -> None:
         from factorscope.comparison import suitable
@@ -182,25 +186,24 @@ class Workbench:
         from factorscope.store.profile import Profile, apply
 
         state = self.state
-        state.mine = apply(state.mine, changes)
-        self.attempt(
-            lambda: setattr(state, "mine", Profile(self.data.source.whole.path).update({**state.mine, **changes}))
-        )
+        state.mine, state.unsaved = apply(state.mine, changes), state.unsaved | dict(changes)
+
+        def save() -> None:
+            state.mine, state.unsaved = Profile(self.data.source.whole.path).update(state.unsaved), {}
+
+        self.attempt(save)
 
     def rename(self, run: "fs.Run", name: str) -> None:
         fs.Runs().rename(run.id, name)
         run.name = name.strip()
 
     def delete(self, run: "fs.Run") -> None:
-        from factorscope.comparison import BASELINES
-
         state = self.state
         if run in state.runs and (run.path is None or not run.path.exists() or self.attempt(fs.Runs().delete, run.id)):
             state.runs = [other for other in state.runs if other is not run]
             if state.run is run:
                 self.view(next((one for one in reversed(state.runs) if not fs.MODELS[one.model_id].baseline), None))
-            if run.model_id in BASELINES and not self.default_run(run.model_id):
-                self.train(run.model_id, {}, traced=False, view=False)
+            self.ensure_baselines()
             self.say(f"Deleted {text.safe(run.label)}.")
 
     def _train(self, state: State, training: "fs.Training", traced: bool, paced: bool, view: bool, job: Job) -> Trace:

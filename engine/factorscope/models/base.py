@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Callable, Generator, Iterable, Mapping
-from copy import deepcopy
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -121,10 +120,6 @@ class Model(Learner):
         model = replace(self)
         model._fit = fit
         return model
-
-    def snapshot(self) -> Self:
-        """A copy as the model stands, which further epochs do not change."""
-        return self.with_fit(self.fitted._replace(scorer=deepcopy(self.fitted.scorer)))
 
     @overload
     def predict(self, users: Any, items: Any, return_std: Literal[False] = False) -> Array: ...

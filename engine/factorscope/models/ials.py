@@ -46,7 +46,7 @@ class ImplicitALS(FactorModel, StrengthModel):
 
     def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
         assert self.epochs and self.reg is not None
-        learnt = Factors.unbiased(*self.random_vectors(train.shape, 0.001), self.factors)
+        learnt = Factors.unbiased(*self.random_vectors(train.shape, 0.1), self.factors)
         reg, zero = np.float32(self.reg), np.float32(0)
 
         def solve(job: Job) -> None:

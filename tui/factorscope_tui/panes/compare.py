@@ -98,6 +98,11 @@ class ComparePane(Pane):
         }
         self.canvas("verdict").paint(_verdict, winners, self.run)
 
+    def enter(self) -> None:
+        if self.state.data:
+            self.bench.ensure_baselines()  # their training may have been cancelled
+        super().enter()
+
     def allows(self, action: str) -> bool:
         return (
             self.bench.training.job is not None

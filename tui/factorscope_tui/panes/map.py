@@ -10,7 +10,6 @@ from textual.containers import Horizontal
 
 import factorscope as fs
 from factorscope_tui import look, text
-from factorscope_tui.dialogs.forms import find_item
 from factorscope_tui.dialogs.sheet import Page, Sheet
 from factorscope_tui.drawing import lines
 from factorscope_tui.drawing.lines import Line
@@ -41,7 +40,7 @@ class MapPane(Pane, can_focus=True):
         Binding("down,j", "walk(0, 1)", "Walk", show=False, tooltip=_WALK),
         Binding("up,k", "walk(0, -1)", "Walk", show=False, tooltip=_WALK),
         Binding("right,l", "walk(1, 0)", "Walk", show=False, tooltip=_WALK),
-        Binding("slash", "search", "Search", tooltip="Jump to a title"),
+        Binding("slash", "app.search", "Search", tooltip="Jump to a title"),
         Binding("plus,equals_sign", "zoom(2)", "Zoom", key_display="+-", tooltip="Zoom in or out"),
         Binding("minus", "zoom(0.5)", "Zoom", show=False, tooltip="Zoom in or out"),
         *(
@@ -182,11 +181,6 @@ class MapPane(Pane, can_focus=True):
     def action_pan(self, across: int, up: int) -> None:
         x, y = (min(max(at + way / self.zoom / 4, 0), 1) for at, way in zip(self.centre, (across, up), strict=True))
         self.centre = x, y
-
-    def action_search(self) -> None:
-        self.app.push_screen(
-            find_item(self.bench.data, "Find on the map", lambda row: setattr(self.state, "item", row["item"]))
-        )
 
     def action_overlay(self) -> None:
         self.state.overlay = _next((None, "user", "me"), self.state.overlay)

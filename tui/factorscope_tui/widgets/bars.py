@@ -1,6 +1,7 @@
 """The lines above and below the panes: tabs, status and keys."""
 
 from collections.abc import Sequence
+from time import monotonic
 from typing import Any
 
 from textual.app import ComposeResult
@@ -8,9 +9,12 @@ from textual.containers import Container
 from textual.screen import Screen
 
 from factorscope_tui import text
-from factorscope_tui.drawing.lines import Line, as_given, fit, length, spread
+from factorscope_tui.drawing.lines import Line, as_given, fit, length, spread, wrap
 from factorscope_tui.keys import key_name
 from factorscope_tui.widgets.canvas import Canvas
+from factorscope_tui.workbench import Workbench
+
+LONG_WAIT = 0.3  # seconds after which a question that is still open is shown
 
 
 class Frame(Container):
@@ -38,7 +42,23 @@ def tabs(names: Sequence[tuple[str, str, bool]], about: Sequence[str], width: in
     return [spread(left, next((right for right in choices if length(left) + length(right) < width), []), width)]
 
 
-def progress(doing: str, share: float | None, note: str, width: int) -> Line:
+def status(bench: Workbench, caption: str, width: int) -> list[Line]:
+    """The tour's caption, the last message, and what is being worked on."""
+    told: list[Line] = []
+    if caption:
+        keys = [("n", "bold accent"), (" next  ", ""), ("esc", "bold accent"), (" leave the tour", "")]
+        told += [*wrap(caption, "bold", width), keys]
+    if bench.message:
+        told += wrap(bench.message.text, "error" if bench.message.is_error else "good", width)[:5]
+    if job := next((lane.job for lane in bench.lanes if lane.job), None):
+        queued = f"{len(bench.training.jobs) - 1} more to come" if len(bench.training.jobs) > 1 else ""
+        told.append(_progress(job.doing, job.share, "paused" if job.steps is not None else queued, width))
+    elif not told and any(monotonic() - since >= LONG_WAIT for since in bench.questions.busy.values()):
+        told.append(_progress("Working", None, "", width))
+    return told
+
+
+def _progress(doing: str, share: float | None, note: str, width: int) -> Line:
     done = 0 if share is None else round(16 * share)
     gauge = [("━" * done, "accent"), ("─" * (16 - done), "faint")]
     return [*gauge, (" " + fit(text.safe(doing), width - 18 - len(note)), ""), (f" {note}", "muted")]
