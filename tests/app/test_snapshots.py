@@ -28,6 +28,10 @@ async def test_each_pane(open_app, size):
             lines = app.lines
             if name == "map":  # where a point falls is a matter of rounding too
                 lines = [line[0] + " " * (len(line) - 2) + line[-1] if line[0] == "│" else line for line in lines]
+            if name == "users":  # and so is the order of near ties
+                lines = [
+                    re.sub(r"(?<=│  ) ?\d+ \w[^│]+ \d\.\d{3}", lambda row: "~" * len(row[0]), line) for line in lines
+                ]
             path = SNAPSHOTS / f"{name}-{size[0]}x{size[1]}.txt"
             if os.environ.get("UPDATE_SNAPSHOTS"):
                 path.write_text(outline(lines))

@@ -164,7 +164,7 @@ class Factorscope(App[None], inherit_bindings=False):
         self._draw_welcome()
         views = [*(self.panes if self.bench.state.data else ()), self.screen]
         for view in views:
-            if isinstance(view, View) and view.is_mounted:
+            if view.is_mounted and isinstance(view, View):
                 view.draw()
         for frame in self.screen.query_children(bars.Frame):
             if frame.is_mounted:
