@@ -174,9 +174,10 @@ async def test_walking_on_the_map(open_app):
             and "→ PC3" in app.text
             and f"Map of {len(app.bench.data.split.train.items):,}" in app.text
         )
-        await app.pilot.click("#plane", offset=(40, 20))
+        marker = app.lines[20].index("▲")
+        await app.pilot.click(offset=(marker, 20))
         await app.settle()
-        assert abs(cursor()[0] - 40) <= 6
+        assert cursor()[1] == 20  # the side panel has opened, so its column has moved
         await app.press("e")
         assert "low end" in app.text
 

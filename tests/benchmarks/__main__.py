@@ -12,11 +12,11 @@ from tests.benchmarks.report import Report
 
 PARTS = {
     "speed": speed.run,
+    "accuracy": lambda report, quick: accuracy.run(report),
     "bayes": speed.bayes,
+    "costs": costs.run,
     "factors": speed.other_sizes,
     "haswell": speed.without_avx512,
-    "accuracy": lambda report, quick: accuracy.run(report),
-    "costs": costs.run,
     "app": remote.run,
     "features": features.run,
 }

@@ -201,6 +201,8 @@ class Factorscope(App[None], inherit_bindings=False):
     async def on_event(self, event: events.Event) -> None:
         pressed = isinstance(event, events.Key | events.MouseUp | events.MouseScrollUp | events.MouseScrollDown)
         if not pressed or event.is_forwarded:
+            if pressed or isinstance(event, events.Click):  # on its way back from the widget that acted on it
+                self.changed()
             return await super().on_event(event)
         if self.bench.state.data:
             self.bench.message = None
