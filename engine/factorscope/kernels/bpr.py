@@ -22,7 +22,7 @@ def _chance_of_swap(margin: np.float32) -> np.float32:
 
 @kernel
 def ascend(
-    users: Codes, items: Codes, band: Codes, key: int, P: Floats, Q: Floats, shared_bias: Floats,
+    users: Codes, items: Codes, band: Codes, key: int, P: Floats, Q: Floats, bias: Floats,
     lr: np.float32, reg: np.float32,
 ) -> None:  # fmt: skip
     """One step for each rating, against an item drawn from `band`; none if the user has rated that too.
@@ -32,7 +32,6 @@ def ascend(
     """
     k, keep = P.shape[1], _ONE - lr * reg
     decay, rated_by = splat(keep), np.full(len(Q), -1, np.int32)
-    bias = shared_bias.copy()  # bands share cache lines there, which threads would fight over
     start, upcoming = 0, band[roll(key, 0, len(band))]
     while start < len(users):
         u, stop = users[start], start
@@ -59,5 +58,3 @@ def ascend(
                 store(Q, i * k + f, fma(up, p, mul(decay, liked)))
                 store(Q, j * k + f, fma(down, p, mul(decay, other)))
         start = stop
-    for item in band:
-        shared_bias[item] = bias[item]

@@ -9,6 +9,7 @@ import numpy as np
 from factorscope.arrays import Codes, Floats, evenly
 from factorscope.kernels import grid
 from factorscope.kernels.bpr import ascend
+from factorscope.kernels.lanes import padded
 from factorscope.kernels.sparse import group
 from factorscope.models.factor import FactorModel, Shares, require_convergence
 from factorscope.models.learner import Ladder, Plan, Step
@@ -46,22 +47,27 @@ class BPR(FactorModel):
         # Dealt out by popularity, the bands are alike, so a rival from an item's own band is a fair one.
         turn, place = np.divmod(train.item_ranks, np.int32(side))
         item_bands = np.where(turn % 2, side - 1 - place, place)
+        # While training, items are numbered band by band: threads would fight over the cache lines of mixed bands.
+        by_band = np.argsort(item_bands, kind="stable")
+        numbers, item_bands = np.argsort(by_band).astype(np.int32), item_bands[by_band]
         members = [np.flatnonzero(item_bands == band).astype(np.int32) for band in range(side)]
+        Q, bias = padded(learnt.Q[by_band]), learnt.item_bias.copy()
         # Users take their turns in random order, since ids often follow time.
         rng = np.random.default_rng([self.seed, 1])
         queue = rng.permutation(len(train.users)).astype(np.int32)
         turns, counts = np.argsort(queue).astype(np.int32), train.user_counts[queue]
-        rows = group(turns[train.user_codes], train.item_codes, train.values, counts)
+        rows = group(turns[train.user_codes], numbers[train.item_codes], train.values, counts)
         blocks = grid.cut(np.repeat(queue, counts), *rows[1:], grid.bands(counts, side)[turns], item_bands, side)
-        state = learnt.P, learnt.Q, learnt.item_bias, np.float32(self.lr), np.float32(self.reg)
+        state = learnt.P, Q, bias, np.float32(self.lr), np.float32(self.reg)
 
         def run(keys: list[int], block: int) -> None:
             ascend(*blocks.block(block)[:2], members[block % side], keys[block], *state)
 
         for epoch in range(1, self.epochs + 1):
             keys = rng.integers(2**62, size=side**2).tolist()
-            for diagonal in blocks.diagonals():
-                pool.map(partial(run, keys), diagonal)
+            for diagonal in blocks.diagonals():  # in order of item band, so that a thread tends to keep its items
+                pool.map(partial(run, keys), sorted(diagonal, key=lambda block: block % side))
+            learnt.Q[by_band], learnt.item_bias[by_band] = Q, bias
             require_convergence(learnt, self.lr, epoch)
             yield Step(epoch, self.epochs, learnt)
 
