@@ -122,9 +122,11 @@ def run(report, quick):
         terminal.until(lambda: "popular-" in terminal.text, patience=3_600)
         for keys, shown in (
             ("3jj", "user 3, by Implicit"),
-            ("4l", "Nearest"),
+            ("4", "Map of 400"),
+            ("l", "Nearest"),
             ("nnn", "Map of 8"),
-            ("6\r", "loved it"),
+            ("6", "most popular"),
+            ("\r", "loved it"),
             ("5", "For you"),
         ):
             terminal.send(keys)
