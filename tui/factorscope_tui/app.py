@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 
 from textual import events
 from textual.app import App, ComposeResult, SystemCommand
+from textual.await_complete import AwaitComplete
 from textual.binding import Binding, BindingType
 from textual.containers import Container
 from textual.filter import LineFilter
@@ -222,6 +223,10 @@ class Factorscope(App[None], inherit_bindings=False):
                 await self.screen._mounted_event.wait()
                 if isinstance(box := self.focused, Input) and box.call_later((typed := asyncio.Event()).set):
                     await typed.wait()
+
+    def pop_screen(self) -> AwaitComplete:
+        """The palette closes itself twice if escape comes hard on the heels of enter."""
+        return super().pop_screen() if len(self.screen_stack) > 1 else AwaitComplete.nothing()
 
     def on_resize(self) -> None:
         self.call_after_refresh(lambda: self.action_pane(self.in_view) if self.in_view == OVERVIEW else self.changed())
