@@ -226,7 +226,7 @@ class Factorscope(App[None], inherit_bindings=False):
 
     def pop_screen(self) -> AwaitComplete:
         """The palette closes itself twice if escape comes hard on the heels of enter."""
-        return super().pop_screen() if len(self.screen_stack) > 1 else AwaitComplete.nothing()
+        return super().pop_screen() if len(self.screen_stack) > 1 else AwaitComplete()
 
     def on_resize(self) -> None:
         self.call_after_refresh(lambda: self.action_pane(self.in_view) if self.in_view == OVERVIEW else self.changed())
