@@ -84,6 +84,15 @@ class Ratings:
         return transpose(self.by_user, self.item_counts)
 
     @cached_property
+    def timelines(self) -> Rows:
+        """`by_user`, with each user's ratings in the order of their times."""
+        from factorscope.kernels.sparse import group
+
+        assert self.times is not None
+        order = np.argsort(self.times, kind="stable")
+        return group(self.user_codes[order], self.item_codes[order], self.values[order], self.user_counts)
+
+    @cached_property
     def fingerprint(self) -> str:
         """A digest of the rows, whatever file they came from."""
         digest = hashlib.sha256(self.kind.encode())

@@ -1,7 +1,7 @@
 """One watched training, from a split to its metrics: the step that the CLI, the app and comparisons share."""
 
 from collections.abc import Generator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -37,8 +37,7 @@ class Split:
     @classmethod
     def of(cls, ratings: Ratings, test: float = 0.2, by: SplitBy | None = None, seed: int = 42) -> "Split":
         by = by or ratings.natural_split
-        timeless = replace(ratings, times=None) if by == "random" else ratings  # nothing later needs them
-        return cls(*timeless.split(test, by, seed), ratings.fingerprint, test, by, seed)
+        return cls(*ratings.split(test, by, seed), ratings.fingerprint, test, by, seed)
 
     @classmethod
     def fold(cls, ratings: Ratings, fold: int, folds: int, seed: int = 42) -> "Split":

@@ -8,7 +8,6 @@ import sys
 import time
 
 import factorscope as fs
-from factorscope.models.blend import ease_suits
 from tests.benchmarks import files
 
 # Settings are given, and epochs are few, so that every model can be timed at every size.
@@ -21,7 +20,8 @@ SETTINGS = {
     "knn": {"neighbours": 50, "shrink": 10},
     "ease": {"reg": 500},
     "bayes": {"factors": 16, "epochs": 20},
-    "blend": {"factors": 64, "alpha": 0.5, "reg": 30, "ease_reg": 500, "liking": 0.5, "novelty": 0.1},
+    "blend": {"factors": 64, "alpha": 0.5, "reg": 30, "ease_reg": 500, "liking": 0.5, "novelty": 0.2}
+    | dict.fromkeys(("ials", "ease", "adjacent", "spells"), 0.5),
     "bias": {},
 }
 
@@ -65,7 +65,7 @@ def api(path, timed):
     split = timed("API split", fs.Split.of, ratings)
     for name, settings in SETTINGS.items():
         if name == "blend":
-            settings = settings | {"mix": 0.6 if ease_suits(split.train) else 1}
+            settings = settings | fs.Blend().derived(split.train)  # it knows which parts to leave out
         timed(
             f"API fit {name}", lambda name=name, settings=settings: fs.create(name, settings).fit(split.train) and None
         )

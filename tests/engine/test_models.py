@@ -8,7 +8,8 @@ import pytest
 
 import factorscope as fs
 from factorscope import memory
-from factorscope.models import blend
+from factorscope.models.blend import model as blend
+from factorscope.models.blend.parts import Adjacent, EvenEASE
 from tests.benchmarks.synthetic import generate
 
 
@@ -83,25 +84,68 @@ def test_ease_refuses_a_large_catalogue_before_it_allocates_and_blend_does_witho
         fs.EASE().fit(ratings)
     assert tracemalloc.get_traced_memory()[1] < 10**7
     tracemalloc.stop()
-    assert fs.Blend(factors=4, reg=10, alpha=1).fit(ratings).settings["mix"] == 1
+    assert fs.Blend(factors=4, reg=10, alpha=1).fit(ratings).settings["ease"] == 0
 
 
 def test_blend_is_watching_times_liking(small):
     from scipy.special import ndtr
 
-    model = fs.Blend(mix=1, novelty=0.2, liking=0.5, factors=8, alpha=0.5, reg=10).fit(small.train)
+    model = fs.Blend(ials=1, ease=0, adjacent=0, spells=0, novelty=0.2, liking=0.5, factors=8, alpha=0.5, reg=10).fit(
+        small.train
+    )
     lists = model.recommend(n=5, stars=True).query("stars < 5")
-    parts = (fs.ImplicitALS(factors=factors, epochs=10, alpha=0.5, reg=reg) for factors, reg in ((8, 10), (16, 4)))
+    parts = (fs.ImplicitALS(factors=k, epochs=10, alpha=alpha, reg=reg) for k, alpha, reg in ((8, 0.5, 10), (16, 2, 6)))
     watch = sum(part.fit(small.train).predict(lists["user"], lists["item"]) for part in parts) / 2
     popularity = small.train.about(lists["item"])["ratings"].to_numpy() / small.train.item_counts.mean()
     chance = ndtr((lists["stars"] - 3.75) / lists["std"])
-    np.testing.assert_allclose(lists["score"], watch / popularity**0.2 * chance**0.5, atol=1e-4)
+    acclaim = model.fitted.scorer.bayes.item_bias[small.train.items.find(lists["item"])]
+    boost = popularity**-0.2 * np.exp(-0.35 * 0.5 * acclaim)
+    np.testing.assert_allclose(lists["score"], watch * boost * chance**0.5, atol=1e-4)
+
+
+def test_adjacent_is_its_formula():
+    ratings = fs.load(generate(2_000, 50, 90, user_tail=0.5))
+    X, sums = dense(ratings) / 5, np.zeros((ratings.shape[1],) * 2)
+    for _, rated in ratings.to_frame().sort_values("time").groupby("user")["item"]:
+        line = ratings.items.find(rated)
+        for d in range(1, 17):
+            sums[line[d:], line[:-d]] += 1 / d
+    W = ((sums + sums.T) / (ratings.item_counts[:, None] + 10)) ** 1.5
+    np.testing.assert_allclose(every_score(Adjacent().fit(ratings), X), X @ W, rtol=1e-4, atol=1e-6)
+
+
+def sagas():
+    """Everyone rates 12 of 40 trilogies, each in one go. Each film comes in two editions."""
+    rng = np.random.default_rng(0)
+    items = np.concatenate([3 * rng.permutation(40)[:12, None] + np.arange(3) for _ in range(60)]).ravel()
+    return pd.DataFrame(
+        {"user": np.arange(len(items)) // 36, "item": items + 120 * rng.integers(2, size=len(items))}
+    ).assign(rating=rng.integers(3, 6, len(items)), time=10**9 + np.arange(len(items)))
+
+
+def test_blend_learns_from_the_order_of_ratings_and_weighs_it_by_what_it_is_worth():
+    in_order = sagas()
+    shuffled = in_order.assign(time=np.random.default_rng(1).permutation(in_order["time"]))
+    splits = [fs.load(frame).split() for frame in (in_order, shuffled)]
+    models = [fs.Blend(factors=8).fit(train) for train, _ in splits]
+    with_order, without = (fs.evaluate(model, test)["ndcg@10"] for model, (_, test) in zip(models, splits, strict=True))
+    assert with_order > 1.2 * without
+    assert models[0].settings["adjacent"] > models[1].settings["adjacent"]
+
+
+def test_blend_refuses_weights_that_could_do_nothing(frame):
+    timeless = fs.load(frame.drop(columns="time"))
+    assert fs.Blend(factors=8).fit(timeless).settings.items() >= {"adjacent": 0, "spells": 0}.items()
+    with pytest.raises(fs.SettingError, match="spells needs times"):
+        fs.Blend(spells=1).fit(timeless)
+    with pytest.raises(fs.SettingError, match="liking needs stars"):
+        fs.Blend(liking=1).fit(fs.load(frame, kind="counts"))
+    with pytest.raises(fs.SettingError, match="Every weight is 0"):
+        fs.Blend(ials=0, ease=0).fit(timeless)
 
 
 @pytest.mark.parametrize("shape", [(150, 120), (40, 300)], ids=["full", "thin"])
 def test_even_ease_is_ease_with_weighted_users_and_a_ridge_for_each_item(shape):
-    from factorscope.models.ease import EvenEASE
-
     ratings = fs.load(generate(3_000, *shape, user_tail=0.3))
     X = dense(ratings) / 5
     counts = (X > 0).sum(axis=1).to_numpy()
@@ -113,7 +157,7 @@ def test_even_ease_is_ease_with_weighted_users_and_a_ridge_for_each_item(shape):
 
 def test_blend_leaves_ease_out_where_it_would_take_too_long(small, monkeypatch):
     monkeypatch.setattr(blend, "_LARGEST_INVERSE", 10)
-    assert fs.Blend(factors=8).fit(small.train).fitted.scorer.ease is None
+    assert fs.Blend(factors=8).fit(small.train).settings["ease"] == 0
 
 
 def peak_memory(action):
@@ -157,7 +201,7 @@ def on_demo(demo_split):
 
 def test_quality_floors_on_the_demo(on_demo):
     rmse = {"bayes": 0.837, "blend": 0.843, "funk": 0.873, "als": 0.873, "bias": 0.885, "svd": 1.01}
-    ndcg = {"blend": 0.30, "ease": 0.29, "ials": 0.275, "knn": 0.22, "bpr": 0.20}
+    ndcg = {"blend": 0.33, "ease": 0.29, "ials": 0.275, "knn": 0.22, "bpr": 0.20}
     assert {name: on_demo[name].metrics["rmse"] for name in rmse if on_demo[name].metrics["rmse"] > rmse[name]} == {}
     assert {
         name: on_demo[name].metrics["ndcg@10"] for name in ndcg if on_demo[name].metrics["ndcg@10"] < ndcg[name]

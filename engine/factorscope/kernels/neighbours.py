@@ -1,10 +1,12 @@
-"""Each item's nearest neighbours among the items that share a user with it."""
+"""Each item's nearest neighbours: among the items that share a user with it, or that are rated close to it."""
 
 import numpy as np
 
 from factorscope.arrays import Array, Codes, Floats
 from factorscope.kernels import heap
-from factorscope.kernels.jit import kernel
+from factorscope.kernels.jit import inline, kernel
+
+_WINDOW = 16
 
 
 @kernel
@@ -24,17 +26,54 @@ def nearest(
         for n in range(item_starts[item], item_starts[item + 1]):
             user, value = raters[n], item_values[n]
             for m in range(np.uint64(user_starts[user]), np.uint64(user_starts[user + 1])):
-                other = np.uint32(rated[m])
-                touched[met] = other
-                met += np.uint64(sums[other, 1] == 0)
-                sums[other, 0] += value * user_values[m]
-                sums[other, 1] += np.float32(1)
-        best, best_weights, size, floor = neighbours[row], weights[row], 0, np.float32(1e-7)
-        for place in range(met):
-            other = np.uint32(touched[place])
-            weight = sums[other, 0] * sums[other, 1] / (sums[other, 1] + shrink)
-            sums[other, 0] = sums[other, 1] = 0
-            if weight >= floor and other != item:
-                size = heap.offer(best_weights, best, size, weight, np.int64(other), ties)
-                if size == len(best):
-                    floor = best_weights[0]
+                met = _meet(sums, touched, met, rated[m], value * user_values[m])
+        _keep_best(item, touched[:met], sums, shrink, ties, neighbours[row], weights[row])
+
+
+@kernel
+def adjacent(
+    first: int, item_starts: Array, places: Codes, users: Codes, rated: Codes, ties: Codes,
+    neighbours: Codes, weights: Floats,
+) -> None:  # fmt: skip
+    """The same, where a weight is the sum of 1/d over the times that two items are d apart in a user's timeline.
+
+    `users` and `rated` are all timelines, end to end, and `places` has each item's positions in them.
+    """
+    sums = np.zeros((len(ties), 2), np.float32)
+    touched = np.empty(len(ties) + 1, np.int32)
+    closeness = (1 / np.maximum(np.arange(_WINDOW + 1), 1)).astype(np.float32)
+    for row in range(len(neighbours)):
+        item, met = first + row, np.uint64(0)
+        for n in range(item_starts[item], item_starts[item + 1]):
+            place = places[n]
+            for near in range(max(place - _WINDOW, 0), min(place + _WINDOW + 1, len(rated))):
+                if users[np.uint64(near)] == users[place]:
+                    met = _meet(sums, touched, met, rated[np.uint64(near)], closeness[np.uint64(abs(near - place))])
+        _keep_best(item, touched[:met], sums, np.float32(0), ties, neighbours[row], weights[row])
+
+
+@inline
+def _meet(sums: Floats, touched: Codes, met: np.uint64, other: np.int32, weight: np.float32) -> np.uint64:
+    """Add to an item's sum and count. Returns the number of items in `touched`, which has each once."""
+    at = np.uint32(other)
+    touched[met] = other
+    met += np.uint64(sums[at, 1] == 0)
+    sums[at, 0] += weight
+    sums[at, 1] += np.float32(1)
+    return met
+
+
+@kernel
+def _keep_best(
+    item: int, touched: Codes, sums: Floats, shrink: np.float32, ties: Codes, best: Codes, weights: Floats
+) -> None:
+    """Move the largest of the shrunk sums to `best` and `weights`, and clear the sums."""
+    size, floor = 0, np.float32(1e-7)
+    for place in range(len(touched)):
+        other = np.uint32(touched[place])
+        weight = sums[other, 0] * sums[other, 1] / (sums[other, 1] + shrink)
+        sums[other, 0] = sums[other, 1] = 0
+        if weight >= floor and other != item:
+            size = heap.offer(weights, best, size, weight, np.int64(other), ties)
+            if size == len(best):
+                floor = weights[0]

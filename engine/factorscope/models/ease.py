@@ -76,21 +76,3 @@ class EASE(ItemwiseModel):
     def emphasis(self, train: Ratings, histories: Rows) -> tuple[Floats, Floats]:
         """What each row and each column of X is multiplied by for the fit."""
         return np.ones(train.shape[0], np.float32), np.ones(train.shape[1], np.float32)
-
-
-@dataclass(kw_only=True, eq=False, repr=False)
-class EvenEASE(EASE):
-    """EASE for `Blend`. Busy users count for less, and weights from popular items are pulled harder to zero.
-
-    Alone it is no better, but its errors are less like implicit ALS's, so the two mix better.
-    """
-
-    def plan(self, train: Ratings) -> Plan:
-        start, factor = super().plan(train).ladders["reg"]
-        return Plan({"reg": Ladder(0.6 * start, factor)})
-
-    def emphasis(self, train: Ratings, histories: Rows) -> tuple[Floats, Floats]:
-        counts = train.user_counts
-        weights = counts**-0.5 * len(train) / np.sqrt(counts).sum()
-        squares = np.bincount(histories.columns, np.repeat(weights, counts) * histories.values**2)
-        return np.sqrt(weights).astype(np.float32), ((1 + 0.1 * squares / squares.mean()) ** -0.5).astype(np.float32)

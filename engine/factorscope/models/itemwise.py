@@ -1,12 +1,16 @@
 """What the models that weigh items against items have in common."""
 
+from collections.abc import Callable, Generator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from factorscope.arrays import Codes, Floats, Rows
-from factorscope.models.learner import Parts
+from factorscope.arrays import Array, Codes, Floats, Rows
+from factorscope.kernels.sparse import starts_of
+from factorscope.models.learner import Parts, Step
 from factorscope.models.strength import StrengthModel
+from factorscope.pool import Pool, chunks, row_chunks
 from factorscope.ratings import Ratings
 from factorscope.scorers.base import Scorer
 from factorscope.scorers.weights import Weights
@@ -34,3 +38,17 @@ class ItemwiseModel(StrengthModel):
     def split_score(self, train: Ratings, scorer: Scorer, user: int, items: Codes, values: Floats, item: int) -> Parts:
         assert isinstance(scorer, Weights)
         return Parts(self.inputs(train, values) * scorer.into(item)[items], exact=True)
+
+
+def kept_neighbours(
+    find: Callable[..., None], given: tuple[Any, ...], item_starts: Array, most: int, pool: Pool
+) -> Generator[Step, None, Rows]:
+    """Each item's best neighbours, by `find(first item, *given, neighbours, weights)` for a run of items."""
+    shape = (items := len(item_starts) - 1), min(most, items)
+    neighbours, weights = np.full(shape, -1, np.int32), np.zeros(shape, np.float32)
+    spans = row_chunks(item_starts, work=20_000)
+    for batch in chunks(len(spans), 8 * pool.threads):
+        pool.map(lambda span: find(span.start, *given, neighbours[span], weights[span]), spans[batch])
+        yield Step(batch.start, len(spans))
+    found = neighbours >= 0
+    return Rows(starts_of(found.sum(axis=1)), neighbours[found], weights[found])

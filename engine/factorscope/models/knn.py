@@ -8,10 +8,10 @@ import numpy as np
 from factorscope import memory
 from factorscope.arrays import Rows
 from factorscope.kernels.neighbours import nearest
-from factorscope.kernels.sparse import starts_of, transpose
-from factorscope.models.itemwise import ItemwiseModel
+from factorscope.kernels.sparse import transpose
+from factorscope.models.itemwise import ItemwiseModel, kept_neighbours
 from factorscope.models.learner import Ladder, Plan, Step
-from factorscope.pool import Pool, chunks, row_chunks
+from factorscope.pool import Pool
 from factorscope.ratings import Ratings
 from factorscope.scorers.weights import SparseWeights
 from factorscope.settings import setting
@@ -43,20 +43,8 @@ class ItemKNN(ItemwiseModel):
     def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
         assert self.neighbours and self.shrink is not None
         by_item = self._unit_columns(train)
-        by_user, items = transpose(by_item, train.user_counts), len(train.items)
-        shape = items, min(self.neighbours, items)
-        neighbours, weights = np.full(shape, -1, np.int32), np.zeros(shape, np.float32)
-        shrink, ties = np.float32(self.shrink), train.item_ranks
-
-        def find(span: slice) -> None:
-            nearest(span.start, *by_item, *by_user, shrink, ties, neighbours[span], weights[span])
-
-        spans = row_chunks(by_item.starts, work=20_000)
-        for batch in chunks(len(spans), 8 * pool.threads):
-            pool.map(find, spans[batch])
-            yield Step(batch.start, len(spans))
-        found = neighbours >= 0
-        W = Rows(starts_of(found.sum(axis=1)), neighbours[found], weights[found])
+        given = *by_item, *transpose(by_item, train.user_counts), np.float32(self.shrink), train.item_ranks
+        W = yield from kept_neighbours(nearest, given, by_item.starts, self.neighbours, pool)
         yield Step(1, 1, SparseWeights(self.input_rows(train, train.by_user), W))
 
     def _unit_columns(self, train: Ratings) -> Rows:

@@ -1,7 +1,7 @@
 """What a model's own file provides: its settings, and how it learns, folds a user in and splits a score."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass, fields, replace
 from typing import ClassVar, Literal, NamedTuple
 
@@ -92,6 +92,13 @@ class Learner(ABC):
     @abstractmethod
     def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
         """Train from scratch, an epoch at a time. The last step has the finished scorer."""
+
+    def learn_as_part(self, number: int, parts: int, train: Ratings, pool: Pool) -> Generator[Step, None, Scorer]:
+        """`learn`, as one of several in another model's training. Returns the finished scorer."""
+        for step in self.learn(train, pool):
+            yield Step(100 * number + 99 * step.done // step.total, 100 * parts)
+        assert step.scorer
+        return step.scorer
 
     def measure_loss(self, train: Ratings, scorer: Scorer, pool: Pool) -> float | None:
         """What training lowers, for a ranking model that has such a number."""

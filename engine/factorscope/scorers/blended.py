@@ -12,47 +12,63 @@ from factorscope.pool import Pool
 from factorscope.scorers.base import Scorer
 from factorscope.scorers.factors import Posterior
 
+# The settings that weigh the watch score, and the parts that share each weight.
+WATCH = {"ials": ("fine", "broad"), "ease": ("ease",), "adjacent": ("adjacent",), "spells": ("spells",)}
+# The parts learn from the ratings' values, so they favour well-rated items already. This takes that back.
+_ACCLAIM = 0.35
+_MARGINS = np.linspace(-REACH, REACH, 1025)
+
 
 @dataclass(frozen=True, eq=False)
 class Blended(Scorer):
-    fine: Scorer  # implicit ALS
-    broad: Scorer  # the same with a few factors
-    ease: Scorer | None
+    parts: dict[str, Scorer]  # of the watch score
     bayes: Posterior | None
     counts: Floats  # each item's number of ratings, over the mean one
-    mix: float
+    threshold: float  # the stars above which an item is liked
+    ials: float
+    ease: float
+    adjacent: float
+    spells: float
     novelty: float
     liking: float
-    threshold: float  # the stars above which an item is liked
 
     @property
     def width(self) -> int:
-        return self.fine.width
+        return len(self.counts)
 
     @property
     def vectors(self) -> tuple[Floats, Floats] | None:
-        return self.fine.vectors
+        return self.parts["fine"].vectors
+
+    @property
+    def weights(self) -> dict[str, float]:
+        """What each part counts in the watch score."""
+        every = {name: getattr(self, setting) / len(names) for setting, names in WATCH.items() for name in names}
+        return {name: every[name] for name in self.parts}
 
     @cached_property
-    def shares(self) -> dict[str, Floats]:
-        """What each part's score for each item counts in the watch score."""
-        boost = self.counts ** np.float32(-self.novelty)
-        shares = {"fine": self.mix / 2, "broad": self.mix / 2} | ({"ease": 1 - self.mix} if self.ease else {})
-        return {name: np.float32(share) * boost for name, share in shares.items()}
+    def boost(self) -> Floats:
+        """What each item's watch score is multiplied by."""
+        boost: Floats = self.counts ** np.float32(-self.novelty)
+        return boost * np.exp(np.float32(-_ACCLAIM * self.liking) * self.bayes.item_bias) if self.bayes else boost
 
     def table(self, users: Codes) -> Floats:
         watch = np.zeros((len(users), self.width), np.float32)
-        for name, share in self.shares.items():
-            add_columns(watch, getattr(self, name).table(users), share)
+        for name, weight in self.weights.items():
+            add_columns(watch, self.parts[name].table(users), np.float32(weight) * self.boost)
         if self.bayes and self.liking:
+            above = replace(self.bayes, mean=(self.bayes.mean - self.threshold) / self.bayes.unit, unit=1.0)
             noise, doubt = np.ascontiguousarray(self.bayes.item_variance.T)
-            margins = replace(self.bayes, mean=(self.bayes.mean - self.threshold) / self.bayes.unit, unit=1.0).table(
-                users
-            )
-            weigh(
-                watch, margins, self.bayes.user_variance[users], noise, doubt, _normal_cdf() ** np.float32(self.liking)
-            )
+            curve = _normal_cdf() ** np.float32(self.liking)
+            weigh(watch, above.table(users), self.bayes.user_variance[users], noise, doubt, curve)
         return watch
+
+    def chances(self, users: Codes, items: Codes, pool: Pool) -> Floats:
+        """For each pair, the chance that the item is liked."""
+        if self.bayes is None:
+            return np.ones(len(users), np.float32)
+        margins = (self.bayes.pairs(users, items, pool) - self.threshold) / self.bayes.deviation(users, items)
+        return np.interp(margins, _MARGINS, _normal_cdf()).astype(np.float32)
 
     def stars(self, users: Codes, items: Codes, pool: Pool) -> Floats:
         assert self.bayes
@@ -64,4 +80,4 @@ class Blended(Scorer):
 
 @cache
 def _normal_cdf() -> Floats:
-    return np.array([NormalDist().cdf(z) for z in np.linspace(-REACH, REACH, 1025)], np.float32)
+    return np.array([NormalDist().cdf(z) for z in _MARGINS], np.float32)

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -54,12 +55,14 @@ class ThinWeights(Weights):
     def width(self) -> int:
         return len(self.L)
 
+    @cached_property
+    def _less_diagonal(self) -> Rows:
+        return Rows(np.arange(self.width + 1), np.arange(self.width, dtype=np.int32), -self.diagonal)
+
     def table(self, users: Codes) -> Floats:
         table: Floats = self._times(users, self.L) @ self.L.T
         table *= self.gain
-        for row, user in zip(table, users, strict=True):
-            items, strengths = self.histories.row(user)
-            row[items] -= strengths * self.diagonal[items]
+        rows_times_sparse(users, *self.histories, *self._less_diagonal, table)
         return table
 
     def into(self, item: int) -> Floats:

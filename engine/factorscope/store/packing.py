@@ -49,6 +49,8 @@ class Packer:
             return {"type": type(value).__name__} | {
                 one: self.value(f"{name}/{one}", getattr(value, one)) for one in names
             }
+        if isinstance(value, dict):
+            return {"type": "dict"} | {key: self.value(f"{name}/{key}", part) for key, part in value.items()}
         return value.item() if isinstance(value, np.generic) else value
 
     def _table(self, name: str, frame: pd.DataFrame) -> str:
@@ -89,7 +91,7 @@ class Unpacker:
                 self._arrays[packed["file"]] = self._array(packed["file"])
             return self._arrays[packed["file"]]
         parts = {name: self.value(part) for name, part in packed.items() if name != "type"}
-        return (_scorers(Scorer) | {"Rows": Rows})[packed["type"]](**parts)
+        return (_scorers(Scorer) | {"Rows": Rows, "dict": dict})[packed["type"]](**parts)
 
     def _array(self, name: str) -> Any:
         with self._archive.open(name) as member:

@@ -1,0 +1,166 @@
+"""`Blend`: which parts it has, and the order in which they are chosen and fitted."""
+
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from factorscope import defaults
+from factorscope.arrays import Codes, Floats
+from factorscope.errors import SettingError, TooLargeError
+from factorscope.models.base import Model
+from factorscope.models.bayes import BayesianMF
+from factorscope.models.blend.parts import SPELLS, Adjacent, EvenEASE, Spells
+from factorscope.models.blend.weighing import weigh
+from factorscope.models.ease import EASE
+from factorscope.models.ials import ImplicitALS
+from factorscope.models.learner import Parts, Step
+from factorscope.models.strength import StrengthModel
+from factorscope.pool import Pool
+from factorscope.ratings import Ratings
+from factorscope.scorers.base import Scorer
+from factorscope.scorers.blended import WATCH, Blended
+from factorscope.scorers.factors import Posterior
+from factorscope.settings import factors_setting, seed_setting, setting
+
+_LARGEST_INVERSE = 15_000  # EASE's time grows with the cube of this
+_START = {"ials": 0.22, "ease": 0.45, "adjacent": 0.6, "spells": 0.45, "novelty": 0.2, "liking": 0.5}
+
+
+def _weight_setting(of: str) -> Any:
+    return setting(f"Weight of {of}", limits=(0.0, 100.0), search=(0.0, 2.0))
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Blend(StrengthModel):
+    """Will they watch it, times will they like it:
+
+        score = watch × Φ((stars - liked) / σ)^liking
+        watch = (ials·ImplicitALS + ease·EASE + adjacent·Adjacent + spells·Spells) × boost
+        boost = popularity^-novelty × exp(-0.35·liking·b_i)
+
+    Implicit ALS is the mean of two: one of `factors` factors and one of 16. `Adjacent` and `Spells` learn from
+    the order in which each user rated, and so need times. The stars, σ and the item's bias b_i are
+    `BayesianMF`'s, and the stars are what `predict` gives. Counts have no stars, so their score is `watch` alone.
+    A part that does not suit the data, such as EASE for a very large catalogue, gets the weight 0.
+    """
+
+    id, title, summary, gives = "blend", "Blend", "The best lists: will watch, times will like", "score and stars"
+
+    ials: float | None = _weight_setting("implicit ALS")
+    ease: float | None = _weight_setting("EASE")
+    adjacent: float | None = _weight_setting("items rated one after the other")
+    spells: float | None = _weight_setting("items rated in the same spell")
+    novelty: float | None = setting("Discount on popular items", limits=(-0.5, 1.0), search=(0.0, 0.4))
+    liking: float | None = setting("Power of the chance of liking", limits=(0.0, 10.0), search=(0.0, 2.0))
+    factors: int = factors_setting(128)
+    alpha: float | None = setting("Implicit ALS's alpha", limits=(0.0, 1e4), search=(0.05, 20.0))
+    reg: float | None = setting("Implicit ALS's reg", limits=(1e-6, 1e6), search=(1.0, 1000.0))
+    ease_reg: float | None = setting("EASE's reg", limits=(0.01, 1e9), search=(5.0, 5000.0))
+    seed: int = seed_setting()
+
+    def check(self, train: Ratings) -> None:
+        super().check(train)
+        for name, need in _unmet_needs(train).items():
+            if getattr(self, name):
+                raise SettingError(f"{name} needs {need}, and this data has none. Leave it unset.")
+        settled = self.given | self.derived(train)
+        if all(settled[name] == 0 for name in WATCH):
+            raise SettingError(f"Every weight is 0. Give one of {', '.join(WATCH)} a weight above 0.")
+
+    def require_memory(self, train: Ratings) -> None:
+        for part in replace(self, **self.derived(train))._parts(train).values():
+            part.require_memory(train)
+
+    def derived(self, train: Ratings) -> defaults.Settings:
+        left_out = list(_unmet_needs(train))
+        if not _ease_suits(train):
+            left_out.append("ease")
+        if len(train) < SPELLS[0] * len(train.users):  # most spells would be whole users
+            left_out.append("spells")
+        found = super().derived(train) | dict.fromkeys(left_out, 0.0)
+        return {name: value for name, value in found.items() if getattr(self, name) is None}
+
+    def _parts(self, train: Ratings) -> dict[str, Model]:
+        shared: dict[str, Any] = {"damping": self.damping, "seed": self.seed}
+        fine = ImplicitALS(factors=self.factors, epochs=10, alpha=self.alpha, reg=self.reg, **shared)
+        broad = replace(fine, factors=16)
+        if self.alpha is not None and self.reg is not None:  # few factors cannot learn by heart, so need less restraint
+            broad.alpha, broad.reg = 4 * self.alpha, 0.6 * self.reg
+        weighed = {
+            "ease": EvenEASE(reg=self.ease_reg, **shared),
+            "adjacent": Adjacent(**shared),
+            "spells": Spells(**shared),
+        }
+        parts: dict[str, Model] = {"fine": fine, "broad": broad}  # even with no weight: they make the map
+        parts |= {name: part for name, part in weighed.items() if getattr(self, name) != 0}
+        if train.kind != "counts":
+            # The more ratings, the less one sweep differs from the next.
+            sweeps = int(np.clip(200 * (1e5 / len(train)) ** 0.4, 30, 200))
+            parts["bayes"] = BayesianMF(epochs=sweeps, seed=self.seed)
+        return parts
+
+    def _choose(self, train: Ratings, pool: Pool) -> Generator[float, None, defaults.Settings]:
+        """Implicit ALS and EASE choose for themselves; then all parts are fitted, to see how best to join them."""
+        chosen = self.derived(train)
+        parts = replace(self, **chosen)._parts(train)
+        chosen |= yield from defaults.relay(defaults.choose(parts["fine"], train, pool), lambda share: 0.3 * share)
+        if "ease" in parts and self.ease_reg is None:
+            choosing = defaults.choose(parts["ease"], train, pool)
+            chosen["ease_reg"] = (yield from defaults.relay(choosing, lambda share: 0.3 + 0.3 * share))["reg"]
+        unset = [name for name in _START if (self.given | chosen)[name] is None]
+        chosen |= {name: _START[name] for name in unset}
+        holdout = defaults.validation_slice(train, self.seed) if unset else None
+        if holdout and len(holdout.judges()):
+            for step in replace(self, **chosen).learn(holdout.train, pool):
+                yield 0.6 + 0.35 * step.done / step.total
+            assert isinstance(step.scorer, Blended)
+            chosen |= weigh(step.scorer, unset, holdout, pool)
+        return chosen
+
+    def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
+        parts, learnt = self._parts(train), {}
+        for number, (name, part) in enumerate(parts.items()):
+            learnt[name] = yield from part.learn_as_part(number, len(parts), train, pool)
+        bayes = learnt.pop("bayes", None)
+        assert isinstance(bayes, Posterior | None)
+        counts = (train.item_counts / train.item_counts.mean()).astype(np.float32)
+        threshold = train.scale.liked - train.scale.step / 2
+        yield Step(1, 1, Blended(learnt, bayes, counts, threshold, **{name: getattr(self, name) for name in _START}))
+
+    def fold_in(self, train: Ratings, scorer: Scorer, items: Codes, values: Floats) -> Scorer:
+        assert isinstance(scorer, Blended)
+        parts = self._parts(train)
+        folded = {name: parts[name].fold_in(train, learnt, items, values) for name, learnt in scorer.parts.items()}
+        bayes = scorer.bayes and parts["bayes"].fold_in(train, scorer.bayes, items, values)
+        assert isinstance(bayes, Posterior | None)
+        return replace(scorer, parts=folded, bayes=bayes)
+
+    def split_score(self, train: Ratings, scorer: Scorer, user: int, items: Codes, values: Floats, item: int) -> Parts:
+        """The watch score's exact parts, each scaled by the chance of liking, which is not split."""
+        assert isinstance(scorer, Blended)
+        effects, parts, asked = np.zeros(len(items)), self._parts(train), (user, items, values, item)
+        for name, weight in scorer.weights.items():
+            effects += weight * scorer.boost[item] * parts[name].split_score(train, scorer.parts[name], *asked).effects
+        if (watch := float(effects.sum())) > 1e-9:
+            effects *= scorer.table(np.array([user], np.int32))[0, item] / watch
+        if scorer.bayes is None:
+            return Parts(effects, exact=True)
+        stars = float(scorer.bayes.table(np.array([user], np.int32))[0, item])
+        of_stars = parts["bayes"].split_score(train, scorer.bayes, *asked)
+        return Parts(effects, exact=False, blended=(watch, stars, of_stars))
+
+
+def _unmet_needs(train: Ratings) -> dict[str, str]:
+    """The settings that can do nothing on this data, and what each lacks."""
+    needs = {"liking": "stars"} if train.kind == "counts" else {}
+    return needs | ({"adjacent": "times", "spells": "times"} if train.times is None else {})
+
+
+def _ease_suits(train: Ratings) -> bool:
+    try:
+        EASE().require_memory(train)
+    except TooLargeError:
+        return False
+    return EASE.order(train) <= _LARGEST_INVERSE

@@ -1,0 +1,96 @@
+"""The models that only `Blend` uses. Each sees something in the ratings that the others miss."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from factorscope import linalg
+from factorscope.arrays import Floats, Rows
+from factorscope.ids import Ids
+from factorscope.kernels.neighbours import adjacent
+from factorscope.kernels.sparse import group, row_numbers, starts_of
+from factorscope.models.ease import EASE
+from factorscope.models.ials import ImplicitALS
+from factorscope.models.itemwise import ItemwiseModel, kept_neighbours
+from factorscope.models.learner import Ladder, Plan, Step
+from factorscope.pool import Pool
+from factorscope.ratings import Ratings
+from factorscope.scorers.factors import Factors
+from factorscope.scorers.weights import SparseWeights, ThinWeights
+
+SPELLS = (20, 60)  # ratings in a short and in a long spell
+_NEIGHBOURS = 100
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class EvenEASE(EASE):
+    """EASE in which busy users count for less, and weights from popular items are pulled harder to zero.
+
+    Alone it is no better, but its errors are less like implicit ALS's, so the two mix better.
+    """
+
+    def plan(self, train: Ratings) -> Plan:
+        start, factor = super().plan(train).ladders["reg"]
+        return Plan({"reg": Ladder(0.6 * start, factor)})
+
+    def emphasis(self, train: Ratings, histories: Rows) -> tuple[Floats, Floats]:
+        counts = train.user_counts
+        weights = counts**-0.5 * len(train) / np.sqrt(counts).sum()
+        squares = np.bincount(histories.columns, np.repeat(weights, counts) * histories.values**2)
+        return np.sqrt(weights).astype(np.float32), ((1 + 0.1 * squares / squares.mean()) ** -0.5).astype(np.float32)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Adjacent(ItemwiseModel):
+    """Items that people rate one after the other, such as a film and its sequel. score = x·W, with
+
+        w_ji = (Σ 1/d / (n_j + 10))^1.5
+
+    over the users who rated i and j within 16 ratings of each other, d apart. n_j is j's number of ratings.
+    """
+
+    def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
+        lines = train.timelines
+        places = group(lines.columns, np.arange(len(train), dtype=np.int32), lines.values, train.item_counts)
+        given = places.starts, places.columns, row_numbers(lines), lines.columns, train.item_ranks
+        W = yield from kept_neighbours(adjacent, given, places.starts, _NEIGHBOURS, pool)
+        W.values[:] = (W.values / (train.item_counts[row_numbers(W)] + 10)) ** 1.5
+        yield Step(1, 1, SparseWeights(self.input_rows(train, train.by_user), W))
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Spells(ItemwiseModel):
+    """Items that people take up in the same spell. Implicit ALS is fitted to spells in place of users, and
+
+        score = Σ x·Q·(QᵀQ + reg·I)⁻¹·Qᵀ
+
+    over the two lengths of spell. The score itself needs no times, so it serves a newcomer too.
+    """
+
+    def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
+        reg, halves = 25.0, []
+        ials = ImplicitALS(
+            factors=32, epochs=8, alpha=7 / self.mean_strength(train), reg=reg, damping=self.damping, seed=self.seed
+        )
+        for number, length in enumerate(SPELLS):
+            learnt = yield from ials.learn_as_part(number, len(SPELLS), _cut(train, length), pool)
+            assert isinstance(learnt, Factors)
+            inverse = np.linalg.inv(learnt.Q.T @ learnt.Q + reg * np.eye(learnt.rank))
+            halves.append(learnt.Q @ linalg.square_root(inverse).astype(np.float32))
+        L = np.hstack(halves)
+        gain, diagonal = np.ones(len(L), np.float32), np.einsum("ik,ik->i", L, L)
+        yield Step(1, 1, ThinWeights(self.input_rows(train, train.by_user), L, gain, diagonal))
+
+
+def _cut(train: Ratings, length: int) -> Ratings:
+    """The same ratings, with each user's timeline cut into even spells of at most `length`, and a user for each."""
+    lines = train.timelines
+    users, spells = row_numbers(lines), -(-lines.counts // length)
+    steps = np.arange(len(train)) - lines.starts[users]
+    codes = starts_of(spells)[users] + steps * spells[users] // lines.counts[users]
+    ids = Ids(pd.RangeIndex(spells.sum()), "spell")
+    return replace(
+        train, users=ids, user_codes=codes.astype(np.int32), item_codes=lines.columns, values=lines.values, times=None
+    )
