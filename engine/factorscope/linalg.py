@@ -68,9 +68,9 @@ def leading_subspace(matrix: Rows, transposed: Rows, rank: int, seed: int, pool:
     width = min(rank + 16, len(matrix.starts) - 1, len(transposed.starts) - 1)
     right = np.random.default_rng(seed).standard_normal((len(transposed.starts) - 1, width), np.float32)
     for _ in range(4):
-        left, _ = _orthonormal(product(matrix, right, width, pool))
-        right, singular = _orthonormal(product(transposed, left, width, pool))
-    return product(matrix, right, width, pool)[:, :rank], (right * singular)[:, :rank]
+        right, squares = _orthonormal(product(transposed, product(matrix, right, width, pool), width, pool))
+    right = np.ascontiguousarray(right[:, :rank])
+    return product(matrix, right, right.shape[1], pool), right * np.sqrt(squares[:rank])
 
 
 def _orthonormal(tall: Floats) -> tuple[Floats, Floats]:

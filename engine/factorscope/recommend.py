@@ -113,14 +113,13 @@ def top_n(scorer: Scorer, users: Codes, seen: Rows, shelf: Shelf, n: int, pool: 
 
     rows = np.arange(len(users))
     if isinstance(scorer, Factors) and len(users) >= _MANY_USERS:
-        floors = None
+        floors = np.full(len(users), -np.inf, np.float32)
         for among, ceilings in shortlists(scorer, users, np.flatnonzero(shelf.gates[0] == 0), shelf.ties, depth):
-            if floors is None:  # the shortest is tried for everyone; its floors then tell who needs which
-                floors = fill(rows, among)
-                rows = rows[floors < ceilings]
-            elif (enough := floors[rows] >= ceilings[rows]).any():
-                fill(rows[enough], among)
-                rows = rows[~enough]
+            # A user's first full list has a floor, and that tells which shortlist is long enough for them.
+            due = rows[np.isneginf(floors[rows]) | (floors[rows] >= ceilings[rows])]
+            floors[due] = fill(due, among) if len(due) else 0
+            if not len(rows := rows[floors[rows] < ceilings[rows]]):
+                break
     fill(rows, None)
     return lists
 
@@ -134,7 +133,7 @@ def shortlists(scorer: Factors, users: Codes, items: Array, ties: Codes, depth: 
     order = np.lexsort((ties[items], -(scorer.item_bias[items] + reach.mean() * lengths)))
     items, lengths, biases = items[order].astype(np.int32), lengths[order], scorer.item_bias[items[order]]
     base = np.float32(scorer.mean) + np.float32(scorer.unit) * scorer.user_bias[users]
-    size = max(_SHORTEST, 4 * depth, len(items) // 64)
+    size = max(_SHORTEST, 4 * depth, len(items) // 64) if scorer.rank else 4 * depth
     while size < 0.7 * len(items):
         yield items[:size], base + np.float32(scorer.unit) * (biases[size:].max() + reach * lengths[size:].max())
         size *= 2

@@ -170,8 +170,8 @@ class Factorscope(App[None], inherit_bindings=False):
         for frame in self.screen.query_children(bars.Frame):
             if frame.is_mounted:
                 frame.draw(bars.status(self.bench, self._caption(), self.size.width - 2))
-        if self.bench.questions.busy:
-            self.frames.soon(bars.LONG_WAIT)
+        if self.bench.questions.busy or (self.bench.job and self.bench.job.share is None):
+            self.frames.soon(bars.LONG_WAIT)  # to move the bar
 
     def _draw_tabs(self) -> None:
         data, run = self.bench.state.data, self.bench.state.run

@@ -29,6 +29,11 @@ class Workbench:
         return self.loading, self.drafting, self.training
 
     @property
+    def job(self) -> Job | None:
+        """The one whose progress is shown."""
+        return next((lane.job for lane in self.lanes if lane.job), None)
+
+    @property
     def data(self) -> Data:
         assert self.state.data
         return self.state.data
@@ -218,7 +223,7 @@ class Workbench:
 
         try:
             trace = work.train(job, training, False, lambda: self.pace * paced, show, show_map if paced else None)
-            job.report("Keeping the run", 1, force=True)
+            job.report("Keeping the run")
             run = fs.Run.of(training)
             try:
                 fs.Runs().keep(run)

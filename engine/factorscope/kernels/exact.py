@@ -5,9 +5,11 @@ import numpy as np
 from factorscope.arrays import Array, Codes, Floats
 from factorscope.kernels.dice import roll
 from factorscope.kernels.jit import kernel
-from factorscope.kernels.lanes import LANES, add, fma, load, mul, splat, store, total
+from factorscope.kernels.lanes import LANES, add, fma, load, mul, prefetch, splat, store, total
 
 _ZERO = np.float32(0)
+_BATCH = 64  # cells whose vectors stay in the nearest cache while each tile passes over them
+_AHEAD = 12
 
 
 @kernel
@@ -75,26 +77,34 @@ def sample_rows(
     A, gap, spread = np.empty((k + 1, k), np.float32), np.empty(k, np.float32), np.empty(k, np.float32)
     weights, left = np.empty(longest, np.float32), np.empty(longest, np.float32)
     for row in range(len(X)):
-        seen = columns[starts[row] : starts[row + 1]]
+        seen, cells = columns[starts[row] : starts[row + 1]], targets[starts[row] : starts[row + 1]]
         bias_precision, bias_gap = precision[k + 1, 0], pulls[row, k]
-        for n in range(len(seen)):
-            j = np.uint32(seen[n])
-            weights[n], left[n] = x_weight[row] * y_weight[j], targets[np.uint64(starts[row] + n)] - y_bias[j]
-            bias_precision += weights[n]
-            bias_gap += weights[n] * left[n]
-        for f in range(0, k * k, LANES):
+        for f in range(0, k * k + k, LANES):
             store(A, f, load(precision, f))
-        _add_gram(A, Y, seen, weights)
         for f in range(0, k, LANES):
-            pull, coupling = load(pulls, row * (k + 1) + f), load(precision, k * k + f)
-            for n in range(len(seen)):
-                y = mul(splat(weights[n]), load(Y, seen[n] * k + f))
-                pull, coupling = fma(splat(left[n]), y, pull), add(y, coupling)
-            pull = fma(splat(-x_bias[row]), coupling, pull)
+            store(gap, f, load(pulls, row * (k + 1) + f))
+        for first in range(0, len(seen), _BATCH):
+            last = min(first + _BATCH, len(seen))
+            for n in range(np.uint64(first), np.uint64(last)):
+                j = np.uint32(seen[n])
+                for f in range(0, k, LANES):
+                    prefetch(Y, j * k + f)
+                weights[n], left[n] = x_weight[row] * y_weight[j], cells[n] - y_bias[j]
+                bias_precision += weights[n]
+                bias_gap += weights[n] * left[n]
+            _add_gram(A, Y, seen[first:last], weights[first:last])
+            for f in range(0, k, LANES):
+                pull, coupling = load(gap, f), load(A, k * k + f)
+                for n in range(np.uint64(first), np.uint64(last)):
+                    y = mul(splat(weights[n]), load(Y, seen[n] * k + f))
+                    pull, coupling = fma(splat(left[n]), y, pull), add(y, coupling)
+                store(gap, f, pull)
+                store(A, k * k + f, coupling)
+        for f in range(0, k, LANES):
+            pull = fma(splat(-x_bias[row]), load(A, k * k + f), load(gap, f))
             for g in range(rank):
                 pull = fma(splat(-X[row, g]), load(A, g * k + f), pull)
             store(gap, f, pull)
-            store(A, k * k + f, coupling)
         bias_gap -= bias_precision * x_bias[row]
         doubt = np.float32(1) / bias_precision
         for f in range(rank):
@@ -119,8 +129,9 @@ def sample_rows(
 
         squares = _ZERO
         for n in range(len(seen)):
-            dot = splat(_ZERO)
+            dot, soon = splat(_ZERO), seen[np.uint64(min(n + _AHEAD, len(seen) - 1))]
             for f in range(0, k, LANES):
+                prefetch(Y, soon * k + f)
                 dot = fma(load(X, row * k + f), load(Y, seen[n] * k + f), dot)
             error = left[n] - x_bias[row] - total(dot)
             squares += weights[n] * error * error

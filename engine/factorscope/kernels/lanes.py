@@ -117,11 +117,16 @@ def any_at_least(_: Any, a: Any, b: Any) -> Any:
     return types.boolean(lanes, lanes), emit
 
 
-def padded(values: Array) -> Floats:
-    """A float32 copy whose rows start on a cache line and are filled up to whole lanes with zeros."""
-    rows, width = len(values), -(-values.shape[1] // LANES) * LANES
+def aligned_zeros(rows: int, columns: int) -> Floats:
+    """Rows that start on a cache line, and are widened to whole lanes."""
+    width = -(-columns // LANES) * LANES
     buffer = np.zeros(rows * width + LANES, np.float32)
     start = -buffer.ctypes.data % 64 // 4
-    copy = buffer[start : start + rows * width].reshape(rows, width)
+    return buffer[start : start + rows * width].reshape(rows, width)
+
+
+def padded(values: Array) -> Floats:
+    """A copy in that layout."""
+    copy = aligned_zeros(*values.shape)
     copy[:, : values.shape[1]] = values
     return copy

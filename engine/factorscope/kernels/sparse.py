@@ -4,6 +4,9 @@ import numpy as np
 
 from factorscope.arrays import Array, Codes, Floats, Rows
 from factorscope.kernels.jit import kernel
+from factorscope.kernels.lanes import LANES, prefetch
+
+_AHEAD = 6
 
 
 def group(rows: Codes, columns: Codes, values: Floats, counts: Array) -> Rows:
@@ -47,10 +50,13 @@ def _scatter(rows: Codes, columns: Codes, values: Floats, free: Array, to_column
 @kernel
 def rows_times_dense(rows: Codes, starts: Array, columns: Codes, values: Floats, dense: Floats, out: Floats) -> None:
     """out += some rows of a sparse matrix, times a dense one."""
+    width = dense.shape[1]
     for place in range(len(rows)):
         for n in range(starts[rows[place]], starts[rows[place] + 1]):
-            column, value = np.uint32(columns[n]), values[n]
-            for f in range(dense.shape[1]):
+            column, value, soon = np.uint32(columns[n]), values[n], columns[min(n + _AHEAD, len(columns) - 1)]
+            for f in range(0, min(width, 8 * LANES), LANES):  # the processor itself follows a longer row
+                prefetch(dense, soon * width + f)
+            for f in range(width):
                 out[place, f] += value * dense[column, f]
 
 

@@ -27,7 +27,7 @@ _ONLY_USER = np.zeros(1, np.int32)
 
 
 class Progress(NamedTuple):
-    phase: Literal["choosing", "training"]
+    phase: Literal["choosing", "training", "scoring"]
     share: float  # of this phase
     epoch: int = 0  # if not 0, the model can be used as it stands after this epoch
     epochs: int = 0
@@ -35,6 +35,8 @@ class Progress(NamedTuple):
     def describe(self, model: str) -> str:
         if self.phase == "choosing":
             return f"{model}: choosing settings on validation rows"
+        if self.phase == "scoring":
+            return f"{model}: scoring the held-out rows"
         return f"{model}: epoch {self.epoch} of {self.epochs}" if self.epochs > 1 else f"{model}: training"
 
 

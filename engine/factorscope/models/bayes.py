@@ -50,10 +50,11 @@ class BayesianMF(FactorModel, StarsModel):
             )
         )
         del starts
-        _start_biases(train, users, items)
+        _start_biases(train, users, items, pool)
         average, sharpness, burn_in = _Average(train, users, items), 1.5, min(self.epochs // 5, 15)
         for epoch in range(1, self.epochs + 1):
-            pool.map(Side.sample_prior, (users, items))
+            users.sample_prior()
+            items.sample_prior()
             sharpness = items.sample_rows(users, sharpness, pool)
             sharpness = users.sample_rows(items, sharpness, pool)
             average.note()
@@ -79,12 +80,13 @@ class BayesianMF(FactorModel, StarsModel):
         return replace(folded, user_variance=folded.user_variance[peers].mean(axis=0, keepdims=True))
 
 
-def _start_biases(train: Ratings, users: Side, items: Side) -> None:
+def _start_biases(train: Ratings, users: Side, items: Side, pool: Pool) -> None:
     """A draw around the baseline's. From zero, the chain takes their variance for zero, and is slow to recover."""
     reg = bias_shrinkage(train)
     baseline, error = fit_biases(train, reg, sweeps=3)
     for side, bias in ((users, baseline.user_bias), (items, baseline.item_bias)):
         side.bias[:] = side.rng.normal(bias, np.sqrt(error / (side.counts + reg)))
+        side.measure(pool)
 
 
 class _Average:

@@ -9,9 +9,10 @@ import numpy as np
 from factorscope import memory
 from factorscope.arrays import Array, Codes, Floats
 from factorscope.errors import DivergedError
-from factorscope.kernels.lanes import LANES, padded
+from factorscope.kernels.lanes import LANES, aligned_zeros
 from factorscope.models.base import Model
 from factorscope.models.learner import Parts
+from factorscope.pool import chunks
 from factorscope.ratings import Ratings
 from factorscope.scorers.base import Scorer
 from factorscope.scorers.factors import Factors
@@ -61,7 +62,9 @@ class FactorModel(Model):
     def random_vectors(self, shape: tuple[int, int], deviation: float) -> tuple[Floats, Floats]:
         """Users' and items' vectors to start from: uniform noise, which is the quickest to draw."""
         rng, width = np.random.default_rng(self.seed), np.float32(deviation * 12**0.5)
-        P, Q = (padded((rng.random((rows, self.factors), np.float32) - 0.5) * width) for rows in shape)
+        P, Q = (aligned_zeros(rows, self.factors) for rows in shape)
+        for some in (side[rows, : self.factors] for side in (P, Q) for rows in chunks(len(side), 4096)):
+            some[:] = (rng.random(some.shape, np.float32) - 0.5) * width  # a whole side at once would need a copy
         return P, Q
 
 

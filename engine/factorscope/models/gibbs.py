@@ -1,5 +1,6 @@
 """The Markov chain behind `BayesianMF`."""
 
+from collections.abc import Callable
 from functools import cache
 from statistics import NormalDist
 
@@ -24,6 +25,7 @@ class Side:
     def __init__(self, cells: Rows, vectors: Floats, rank: int, embedding: Floats, rng: np.random.Generator) -> None:
         self.cells, self.vectors, self.rank, self.rng = cells, vectors, rank, rng
         self.counts, self.spans = cells.counts, row_chunks(cells.starts, work=60_000, per_row=24)
+        self.shares = (self.counts / len(cells.columns)).astype(np.float32)
         self.bias, self.weight = np.zeros(len(vectors), np.float32), np.ones(len(vectors), np.float32)
         self.report = np.zeros((len(vectors), 2), np.float32)
         self.features = _features(embedding, self.counts)
@@ -35,13 +37,25 @@ class Side:
         self.precision = np.eye(width + 2, width, dtype=np.float32)
         self.pull_map = np.zeros((len(turn), width + 1), np.float32)
 
+    def measure(self, pool: Pool, first: Callable[[slice], None] = lambda _rows: None) -> None:
+        """Sum up the present draw. `first` may change each run of rows, which is then read while in the cache."""
+
+        def sums(rows: slice) -> tuple[Array, Array, Array]:
+            first(rows)
+            X = np.column_stack([self.vectors[rows, : self.rank], self.bias[rows]])
+            return self.features[rows].T @ X, X.T @ X, self.shares[rows] @ np.square(self.vectors[rows])
+
+        parts = zip(*pool.map(sums, self.spans), strict=True)
+        self.matched, self.gram, self.typical = (np.sum(part, axis=0, dtype=np.float64) for part in parts)
+
     def sample_prior(self) -> None:
-        rng, X = self.rng, np.column_stack([self.vectors[:, : self.rank], self.bias])
-        (m,), k = self.spectrum.shape, self.rank + 1
-        spread, matched = 1 / (np.maximum(self.spectrum, 0) + self.ridge)[:, None], self.features.T @ X
-        W = spread * matched + np.sqrt(spread) * rng.standard_normal((m, k)) @ np.linalg.cholesky(self.covariance).T
-        X -= self.features @ W.astype(np.float32)
-        precision = _wishart(k + len(X) + m, 0.5 * np.eye(k) + X.T @ X + self.ridge * W.T @ W, rng)
+        rng, (m,), k = self.rng, self.spectrum.shape, self.rank + 1
+        stiffness = (np.maximum(self.spectrum, 0) + self.ridge)[:, None]
+        noise = rng.standard_normal((m, k)) @ np.linalg.cholesky(self.covariance).T
+        W = self.matched / stiffness + noise / np.sqrt(stiffness)
+        # (X - features·W)² + ridge·W², multiplied out, so that no row is read again.
+        scatter = self.gram - self.matched.T @ (self.matched / stiffness) + noise.T @ noise
+        precision = _wishart(k + len(self.bias) + m, 0.5 * np.eye(k) + scatter, rng)
         self.covariance = np.linalg.inv(precision)
         self.ridge = rng.gamma(1 + m * k / 2, 1 / (1 + np.vdot(W @ precision, W) / 2))
         self.precision[self.places, : self.rank], self.precision[-1, 0] = precision[:, :-1], precision[-1, -1]
@@ -50,17 +64,15 @@ class Side:
     def sample_rows(self, other: "Side", sharpness: float, pool: Pool) -> float:
         """Draw each row, and its noise level. `sharpness` is the noise's overall precision; so is the result."""
         (starts, columns, targets), key = self.cells, int(self.rng.integers(2**62))
-        shares = (other.counts / len(columns)).astype(np.float32)
-        fixed = (other.vectors, other.bias, other.weight * np.float32(sharpness), shares @ np.square(other.vectors))
+        fixed = (other.vectors, other.bias, other.weight * np.float32(sharpness), other.typical.astype(np.float32))
+        prior = self.precision, self.rank, _normals()
 
         def draw(rows: slice) -> None:
             mine = self.vectors[rows], self.bias[rows], self.weight[rows], self.features[rows] @ self.pull_map
             cells = starts[rows.start : rows.stop + 1], columns, targets
-            sample_rows(
-                *cells, *mine, self.report[rows], *fixed, self.precision, self.rank, _normals(), key + rows.start
-            )
+            sample_rows(*cells, *mine, self.report[rows], *fixed, *prior, key + rows.start)
 
-        pool.map(draw, self.spans)
+        self.measure(pool, first=draw)
         squares = self.report[:, 0]
         self.weight[:] = self.rng.standard_gamma((_STEADINESS + self.counts) / 2) * 2 / (_STEADINESS + squares)
         return float(self.rng.gamma(1 + len(columns) / 2, 1 / (0.1 + self.weight @ squares / sharpness / 2)))
@@ -68,8 +80,7 @@ class Side:
     def variance(self, other: "Side") -> Floats:
         """(noise, doubt) for each row, and last for a row with no ratings."""
         noise = (_STEADINESS + self.report[:, 0]) / (_STEADINESS + self.counts - 2)
-        squares = other.counts @ np.square(other.vectors[:, : self.rank]) / other.counts.sum()
-        unknown = 1.0, np.append(squares, 1) @ self.covariance.diagonal() + self.bias.var()
+        unknown = 1.0, np.append(other.typical[: self.rank], 1) @ self.covariance.diagonal() + self.bias.var()
         return np.vstack([np.column_stack([noise, self.report[:, 1]]), unknown]).astype(np.float32)
 
 

@@ -48,7 +48,7 @@ def _recognise(cells: Cells) -> Kind:
     values = cells.values
     if cells.value_name is None or cells.value_name in names.COUNTS:
         return "counts"
-    sample = values[:: len(values) // 200_000 + 1]
+    sample = values[:: len(values) // 50_000 + 1]
     levels = np.unique(np.append(sample, [values.min(), values.max()]))
     if _look_counted(sample, levels, called_stars=cells.value_name in names.STARS):
         return "counts"

@@ -133,10 +133,11 @@ def _start(file: File) -> bytes:
 def narrow(texts: Any) -> Any:
     """Whole numbers if that loses nothing, so never for `007`; else each distinct text once."""
     if len(texts) and all(map(str.isdigit, texts[:50].to_pylist())):  # a cast that fails is slow
+        offsets, data = np.frombuffer(texts.buffers()[1], np.int32, len(texts) + 1), texts.buffers()[2]
+        lengths = np.diff(offsets)
         with suppress(pa.ArrowInvalid):
-            numbers = texts.cast(pa.int64())
-            offsets, data = np.frombuffer(texts.buffers()[1], np.int32, len(texts) + 1), texts.buffers()[2]
-            odd = np.flatnonzero(np.frombuffer(data, np.uint8)[offsets[:-1]] <= ord("0"))  # a sign or a zero
-            if (offsets[odd + 1] - offsets[odd] == 1).all():
-                return numbers.cast(pa.int32(), safe=False) if numbers.to_numpy().max() < 2**31 else numbers
+            numbers = texts.cast(pa.int32() if lengths.max() < 10 else pa.int64())
+            odd = np.frombuffer(data, np.uint8).take(offsets[:-1]) <= ord("0")  # a sign or a zero
+            if (lengths[odd] == 1).all():
+                return numbers
     return texts.dictionary_encode()

@@ -1,7 +1,6 @@
 """Commands that train models."""
 
 import sys
-from collections.abc import Callable
 from typing import Any
 
 import click
@@ -160,11 +159,11 @@ def sweep(
             print(text.safe("".join(part for part, _ in line)))
 
 
-def _finish(training: "fs.Training", report: Callable[[str, float], None], name: str | None, replace: bool) -> "fs.Run":
-    report("Starting; the first use compiles the kernels", 0)
+def _finish(training: "fs.Training", report: output.Report, name: str | None, replace: bool) -> "fs.Run":
+    report("Starting; the first use compiles the kernels", None)
     for step in training.steps():
-        report(step.describe(training.model.title), step.share)
-    report("Keeping the run", 1)
+        report(step.describe(training.model.title), None if step.phase == "scoring" else step.share)
+    report("Keeping the run", None)
     return fs.Runs().keep(fs.Run.of(training), name, replace)
 
 

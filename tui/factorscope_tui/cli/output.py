@@ -6,7 +6,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import click
 
@@ -14,6 +14,8 @@ from factorscope_tui import text
 
 if TYPE_CHECKING:
     import pandas as pd
+
+Report: TypeAlias = Callable[[str, float | None], None]  # what is being done, and the share of it if known
 
 _VERBATIM = ("user", "item", "year", "rating", "run", "name", "trial", "rank", "niche")  # not figures to format
 
@@ -23,7 +25,7 @@ def note(message: str) -> None:
 
 
 @contextmanager
-def progress() -> Iterator[Callable[[str, float], None]]:
+def progress() -> Iterator[Report]:
     """A bar on a terminal, and nothing in a pipe. Warnings become plain lines."""
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
@@ -40,10 +42,14 @@ def progress() -> Iterator[Callable[[str, float], None]]:
             TimeElapsedColumn(),
         )
         with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-            task = bar.add_task("Starting", total=None)
-            yield lambda doing, share: bar.update(
-                task, description=text.safe(doing), completed=min(share, 0.999), total=1
-            )
+            bar.add_task("Starting", total=None)
+
+            def report(doing: str, share: float | None) -> None:
+                (task,) = bar.tasks
+                task.total = None if share is None else 1  # with no total, the bar pulses
+                bar.update(task.id, description=text.safe(doing), completed=min(share or 0, 0.999))
+
+            yield report
 
 
 def value(result: Any) -> None:

@@ -50,7 +50,7 @@ def status(bench: Workbench, caption: str, width: int) -> list[Line]:
         told += [*wrap(caption, "bold", width), keys]
     if bench.message:
         told += wrap(bench.message.text, "error" if bench.message.is_error else "good", width)[:5]
-    if job := next((lane.job for lane in bench.lanes if lane.job), None):
+    if job := bench.job:
         queued = f"{len(bench.training.jobs) - 1} more to come" if len(bench.training.jobs) > 1 else ""
         told.append(_progress(job.doing, job.share, "paused" if job.steps is not None else queued, width))
     elif not told and any(monotonic() - since >= LONG_WAIT for since in bench.questions.busy.values()):
@@ -59,8 +59,9 @@ def status(bench: Workbench, caption: str, width: int) -> list[Line]:
 
 
 def _progress(doing: str, share: float | None, note: str, width: int) -> Line:
-    done = 0 if share is None else round(16 * share)
-    gauge = [("━" * done, "accent"), ("─" * (16 - done), "faint")]
+    """Where the share that is done is not known, a short bar goes to and fro."""
+    start, done = (abs(int(monotonic() / LONG_WAIT) % 12 - 6) * 2, 4) if share is None else (0, round(16 * share))
+    gauge = [("─" * start, "faint"), ("━" * done, "accent"), ("─" * (16 - start - done), "faint")]
     return [*gauge, (" " + fit(text.safe(doing), width - 18 - len(note)), ""), (f" {note}", "muted")]
 
 
