@@ -6,6 +6,7 @@ from .errors import ColdStartWarning as ColdStartWarning
 from .errors import DataError as DataError
 from .errors import DivergedError as DivergedError
 from .errors import FactorscopeError as FactorscopeError
+from .errors import LeakWarning as LeakWarning
 from .errors import SettingError as SettingError
 from .errors import StoreError as StoreError
 from .errors import TooLargeError as TooLargeError
@@ -44,8 +45,8 @@ from .store.export import export as export
 from .store.runs import Run as Run
 from .store.runs import Runs as Runs
 from .summary import stats as stats
+from .sweeping import sweep as sweep
 from .training import Split as Split
 from .training import Training as Training
 from .tuning import Tuning as Tuning
-from .tuning import sweep as sweep
 from .tuning import tune as tune

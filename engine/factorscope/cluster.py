@@ -32,7 +32,7 @@ def runner(data: Any, cluster: str | None, threads: int | None = None) -> Iterat
         raise ClusterError(f"A cluster needs the cluster extra, which brings Dask. {advice}") from error
 
     with ExitStack() as stack:
-        client, name = (stack.enter_context(_connect(distributed, cluster, stack)), f"factorscope-{uuid4().hex}")
+        client, name = stack.enter_context(_connect(distributed, cluster, stack)), f"factorscope-{uuid4().hex}"
         # A plugin, unlike scattered data, reaches the workers that start later too, and each of them once.
         holder = type("Holder", (distributed.WorkerPlugin,), {})()
         vars(holder).update(data=data)

@@ -35,3 +35,7 @@ class ClusterError(FactorscopeError):
 
 class ColdStartWarning(UserWarning):
     """Some predictions were for users or items that the model has not seen."""
+
+
+class LeakWarning(UserWarning):
+    """A model is measured on rows that it was trained on."""

@@ -1,5 +1,6 @@
 """The score card: how far off a model's stars are, and how good its lists."""
 
+import warnings
 from functools import cached_property
 from typing import Unpack
 
@@ -7,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from factorscope.arrays import Array
-from factorscope.errors import DataError
+from factorscope.errors import DataError, LeakWarning
 from factorscope.holdout import LIST_MEASURES, Holdout, Judged, root_mean_square
 from factorscope.models.base import Model
 from factorscope.pool import Pool
@@ -50,6 +51,9 @@ class Evaluation:
             raise DataError(f"evaluate takes Ratings, not {type(test).__name__}. Pass it through fs.load first.")
         self.train, _, scorer = model.fitted
         self.k, self.holdout = k, Holdout.of(self.train, test, liked)
+        if leaked := self.holdout.leaked_share():
+            told = f"The model was trained on about {leaked:.0%} of these rows, so its errors look too small"
+            warnings.warn(f"{told} and its lists too poor. Split the ratings first.", LeakWarning, stacklevel=3)
         self._test = test
         self.errors: Array = np.zeros(0)
         self.judged: Judged | None = None

@@ -77,6 +77,12 @@ class Holdout:
         users = self.users[rows]
         return group(users, self.items[rows], self.values[rows], np.bincount(users, minlength=len(self.train.users)))
 
+    def leaked_share(self) -> float:
+        """How many of the rows are training rows too, by a sample of them."""
+        rows = evenly(len(self.users), 200)
+        pairs = zip(self.users[rows], self.items[rows], strict=True)
+        return sum(user >= 0 and item in self.train.by_user.row(user)[0] for user, item in pairs) / max(len(rows), 1)
+
     def judges(self, most: int | None = None) -> Codes:
         """The users with a liked held-out item, or an even sample of them."""
         users = np.flatnonzero(self.liked.counts).astype(np.int32)

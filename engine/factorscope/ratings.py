@@ -137,18 +137,6 @@ class Ratings:
             raise SettingError(f"liked={liked} is past the top of the scale, {self.scale.high:g}. Give a rating.")
         return float(np.float32(liked))
 
-    def checked(self, values: Iterable[float]) -> Floats:
-        """Someone's own ratings or counts, if they fit this table's scale."""
-        given = list(values)
-        numbers = pd.to_numeric(pd.Series(given, dtype=object), errors="coerce").to_numpy(np.float32)
-        # A step to spare, for a scale whose end nobody in this table happened to use.
-        low, high = self.scale.low - self.scale.step, self.scale.high + self.scale.step
-        fits = numbers >= 0 if self.kind == "counts" else (numbers >= low) & (numbers <= high)
-        if not (fits := fits & np.isfinite(numbers)).all():
-            scale = "0 or more" if self.kind == "counts" else f"from {self.scale.low:g} to {self.scale.high:g}"
-            raise DataError(f"{given[np.argmin(fits)]!r} does not fit this data. Give {self.kind} {scale}.")
-        return np.asarray(numbers)
-
     def seen_with(self, other: "Ratings | None") -> Rows:
         """`by_user`, joined by the cells of `other` whose user and item are here too."""
         if other is None or not len(other):

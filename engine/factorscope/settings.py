@@ -24,6 +24,10 @@ class Setting:
         return str if self.limits is None else int if isinstance(self.limits[1], int) else float
 
     @property
+    def is_searched(self) -> bool:
+        return bool(self.search) or self.search_choices
+
+    @property
     def allowed(self) -> str:
         if self.limits is None:
             return " or ".join(self.choices)

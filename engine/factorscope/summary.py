@@ -59,10 +59,9 @@ class Portrait:
             [(100 * at / len(one), int(one[at])) for at in evenly(len(one), 200).tolist()] for one in counts
         )
         top_share = counts[1][: max(len(counts[1]) // 10, 1)].sum() / len(ratings)
-        genres = (
-            pd.Series(dtype="str") if ratings.catalog is None else ratings.catalog.get("genres", pd.Series(dtype="str"))
-        )
-        in_genre = genres.str.split("|").explode().value_counts().to_dict()
+        in_genre = {}
+        if ratings.catalog is not None and "genres" in ratings.catalog:
+            in_genre = ratings.catalog["genres"].str.split("|").explode().value_counts().to_dict()
         return cls(stats(ratings), _histogram(ratings), users, items, float(top_share), in_genre, *_picture(ratings))
 
     def density(self, height: int, width: int) -> list[list[float]]:

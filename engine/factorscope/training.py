@@ -111,9 +111,8 @@ class Training:
     def baselines(self) -> dict[str, dict[str, float]]:
         """The mean's errors and the popular items' list measures on the same rows, to show beside the metrics."""
         stars = ("rmse", "rmse_warm", "mae")
-        both = evaluate(
-            Mean().fit(self.split.train), self.split.test, self.k, self.liked, self.threads
-        )  # its ties fall by popularity
+        mean = Mean().fit(self.split.train)  # its ties fall by popularity, so it stands for both
+        both = evaluate(mean, self.split.test, self.k, self.liked, self.threads)
         found = {
             "mean": {name: both[name] for name in stars if name in both},
             "popular": {name: value for name, value in both.items() if "@" in name},

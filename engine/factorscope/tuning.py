@@ -1,15 +1,14 @@
-"""Searching a model's settings with Optuna, and sweeping one of them, on validation rows alone."""
+"""Searching a model's settings with Optuna, on validation rows alone."""
 
 import hashlib
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from factorscope.cluster import runner
@@ -18,7 +17,7 @@ from factorscope.holdout import LIST_MEASURES
 from factorscope.models.base import Model
 from factorscope.models.registry import create
 from factorscope.ratings import Ratings
-from factorscope.settings import Setting, Value
+from factorscope.settings import Setting
 from factorscope.store import atomic
 from factorscope.training import Split, Training
 from factorscope_data import folders
@@ -57,16 +56,13 @@ class Tuning:
         model.check(self.split.train)
         given = {name: value for name, value in model.given.items() if value != model.declared()[name].default}
         self.model, self.fixed = model.id, given | {name: model.given[name] for name in self.fixed}
-        self.space = {
-            name: one
-            for name, one in model.declared().items()
-            if (one.search or one.search_choices) and name not in self.fixed
-        }
+        held = {*self.fixed, *model.idle(self.split.train)}
+        self.space = {name: one for name, one in model.declared().items() if one.is_searched and name not in held}
         if not self.space:
             raise SettingError(f"{model.title} has no settings left to tune. Pick another model, or fix fewer.")
         if self.trials < 1 or self.batch < 1:
             raise SettingError(f"{'trials' if self.trials < 1 else 'batch'} must be a whole number, 1 or more.")
-        self.measure, self.k = _measure(model, self.split.train, self.measure)
+        self.measure, self.k = full_measure(model, self.split.train, self.measure)
 
     @property
     def best(self) -> Trial:
@@ -83,9 +79,8 @@ class Tuning:
             return
         with runner(self.split.validation, self.cluster, self.threads) as run:
             for first in range(0, self.trials, self.batch):
-                if not (
-                    numbers := [n for n in range(first, min(first + self.batch, self.trials)) if n not in self.done]
-                ):
+                numbers = [n for n in range(first, min(first + self.batch, self.trials)) if n not in self.done]
+                if not numbers:
                     continue
                 proposed = self._propose(first)
                 jobs = [
@@ -129,16 +124,8 @@ class Tuning:
 
     @property
     def _path(self) -> Path:
-        search = [
-            VERSION,
-            self.model,
-            self.split.key,
-            self.split.seed,
-            self.measure,
-            self.fixed,
-            self.liked,
-            self.batch,
-        ]
+        split = self.split.key, self.split.seed
+        search = [VERSION, self.model, *split, self.measure, self.fixed, self.liked, self.batch]
         digest = hashlib.sha256(json.dumps(search, sort_keys=True).encode()).hexdigest()[:16]
         return folders.home() / "searches" / f"{self.model}-{digest}.json"
 
@@ -174,40 +161,6 @@ def tune(
     return Tuned(tuning.best.settings, final.model, final.metrics, tuning.to_frame())
 
 
-def sweep(
-    data: Ratings | Split,
-    model: str,
-    setting: str,
-    values: Sequence[Value] | None = None,
-    fixed: Mapping[str, Any] | None = None,
-    threads: int | None = None,
-    progress: Callable[[str, float], object] | None = None,
-) -> pd.DataFrame:
-    """Columns `setting`, train and validation: RMSEs for a model of stars, else the loss and NDCG@10.
-
-    The other settings are chosen once, and held.
-    """
-    split = (data if isinstance(data, Split) else Split.of(data)).validation
-    base = create(model, {**(fixed or {}), setting: None})
-    declared = base.declared()[setting]
-    rows: list[dict[str, Any]] = []
-    tried = [create(model, {setting: value}).given[setting] for value in values or _spread(declared)]
-    if None in tried:
-        raise SettingError(f"Each value of {setting} to sweep must be {declared.allowed}.")
-    measure, _ = _measure(base, split.train, "")
-    held = base.fit(split.train, threads).settings
-    for value in tried:
-        if progress:
-            progress(f"{setting}={value}", len(rows) / len(tried))
-        rows.append({setting: value, "train": np.nan, "validation": np.nan})
-        with suppress(DivergedError):
-            done = Training(create(base.id, held | {setting: value}), split, threads, watched=False).run()
-            rows[-1] |= {"train": done.curve[-1].train, "validation": done.metrics.get(measure)}
-    frame = pd.DataFrame(rows).astype({"train": float, "validation": float})
-    frame.attrs["measure"] = measure
-    return frame
-
-
 def _try(split: Split, job: tuple[str, dict[str, Any], str, int, float | None], threads: int | None) -> Any:
     model, settings, measure, k, liked = job
     try:
@@ -217,7 +170,7 @@ def _try(split: Split, job: tuple[str, dict[str, Any], str, int, float | None], 
     return done.model.settings, done.metrics.get(measure)
 
 
-def _measure(model: Model, train: Ratings, asked: str) -> tuple[str, int]:
+def full_measure(model: Model, train: Ratings, asked: str) -> tuple[str, int]:
     """The measure's full name, and the length of list that it needs."""
     stars = "stars" in model.gives and train.kind != "counts"
     name = asked.strip().lower() or ("rmse" if model.gives == "stars" else "ndcg")
@@ -225,7 +178,7 @@ def _measure(model: Model, train: Ratings, asked: str) -> tuple[str, int]:
         return name, 10
     if (listed := re.fullmatch(rf"({'|'.join(LIST_MEASURES)})(?:@([1-9]\d*))?", name)) and train.kind != "prices":
         return f"{listed[1]}@{listed[2] or 10}", int(listed[2] or 10)
-    known = ["rmse", "mae"] * stars + [f"{one}@10" for one in LIST_MEASURES if train.kind != "prices"]
+    known = [one for one in ("rmse", "mae") if stars] + [f"{one}@10" for one in LIST_MEASURES if train.kind != "prices"]
     raise SettingError(f"{model.title} cannot be tuned for {asked!r} here. Pick one of: {', '.join(known)}.")
 
 
@@ -238,12 +191,3 @@ def _distribution(setting: Setting) -> Any:
     if setting.type is int:
         return distributions.IntDistribution(int(low), int(high), log=low > 0)
     return distributions.FloatDistribution(low, high, log=low > 0)
-
-
-def _spread(setting: Setting) -> list[Value]:
-    if setting.choices:
-        return list(setting.choices)
-    if not setting.search:
-        raise SettingError(f"{setting.name} has no range to sweep. Give the values to try.")
-    values = (np.geomspace if setting.search[0] > 0 else np.linspace)(*setting.search, 8)
-    return list(dict.fromkeys(setting.type(float(f"{value:.2g}")) for value in values))

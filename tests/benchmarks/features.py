@@ -59,22 +59,21 @@ class Stopwatch(dict):
 
 def api(path, timed):
     for name, settings in SETTINGS.items():  # imports and cached kernels are the commands' cost, not the API's
-        fs.Training(fs.create(name, settings), fs.Split.of(fs.load(files.generate(900, 40, 60)))).run()
+        fs.Training(fs.create(name, settings), fs.Split.of(fs.load(files.generate(1_500, 40, 90)))).run()
     ratings = timed("API load", fs.load, path)
     timed("API stats", fs.stats, ratings)
     split = timed("API split", fs.Split.of, ratings)
+    train = split.train
+    user, items = train.users.values[0], train.items.values
     for name, settings in SETTINGS.items():
+        idle = dict.fromkeys(fs.create(name).idle(train))
+        model = timed(f"API fit {name}", fs.create(name, settings | idle).fit, train)
         if name == "blend":
-            settings = settings | fs.Blend().derived(split.train)  # it knows which parts to leave out
-        timed(
-            f"API fit {name}", lambda name=name, settings=settings: fs.create(name, settings).fit(split.train) and None
-        )
-    timed("API choose and fit als", lambda: fs.ALS().fit(split.train) and None)
-    model, user, items = (
-        fs.create("ials", SETTINGS["ials"]).fit(split.train),
-        split.train.users.values[0],
-        split.train.items.values,
-    )
+            timed("API top ten by blend for 1,000", model.recommend, train.users.values[:1000])
+        del model
+    settings = timed("API choose and fit als", lambda: fs.ALS().fit(train).settings)
+    timed("API fit als, as chosen", lambda: fs.ALS(**settings).fit(train).settings)
+    model = fs.create("ials", SETTINGS["ials"]).fit(train)
     timed("API evaluate", fs.evaluate, model, split.test)
     timed("API top ten for all", lambda: len(model.recommend()))
     timed("API top ten for one", model.recommend, user)

@@ -22,7 +22,6 @@ WORK = [
     ),
     ("bpr", {"epochs": 20, "lr": 0.05, "reg": 0.01}, [("implicit", peers.implicit_bpr, 5)]),
 ]
-BAYES = ("bayes", {"epochs": 200}, [("myFM", peers.myfm, 5)])
 COLUMNS = "Work", "Peer", "Ours", "Theirs", "Ratio", "Reach", "Our accuracy", "Theirs", ""
 LEVEL = 0.005  # accuracy within this share counts as equal
 
@@ -93,19 +92,15 @@ def run(report, quick):
         top_ten(report, arena, rounds)
 
 
+def bayes_work(sweeps):
+    """200 sweeps where myFM can do them in a few minutes, and fewer elsewhere."""
+    return [("bayes", {"epochs": sweeps}, [("myFM", peers.myfm, 5)])]
+
+
 def bayes(report, quick):
     report.table("Speed of Bayesian MF", *COLUMNS)
-    for rows, rounds in [(100_000, 3), (1_000_000, 1), (10_000_000, 1)][: 3 - 2 * quick]:
-        model, settings, rivals = BAYES
-        sweeps = settings if rows < 10_000_000 else {"epochs": 5}  # myFM would take an hour
-        fits(
-            report,
-            arena_of(rows),
-            [(model, sweeps, rivals)],
-            16,
-            rounds,
-            note=f", {rows:,} ratings, {sweeps['epochs']} sweeps",
-        )
+    for rows, sweeps, rounds in [(100_000, 200, 3), (1_000_000, 200, 1), (10_000_000, 15, 1)][: 3 - 2 * quick]:
+        fits(report, arena_of(rows), bayes_work(sweeps), 16, rounds, note=f", {rows:,} ratings, {sweeps} sweeps")
 
 
 def other_sizes(report, quick):
@@ -113,6 +108,7 @@ def other_sizes(report, quick):
     report.table("Speed with other numbers of factors, at 1,000,000 ratings", *COLUMNS)
     for factors in (16, 128):
         fits(report, arena, WORK, factors, 3, reach=1)
+    fits(report, arena, bayes_work(15), 128, 1, reach=1, note=", 15 sweeps")
 
 
 def without_avx512(report, quick):
@@ -126,4 +122,5 @@ def as_haswell():
     report, arena = Report(), arena_of(1_000_000)
     report.table("Speed with NUMBA_CPU_NAME=haswell, at 1,000,000 ratings", *COLUMNS)
     fits(report, arena, WORK, 64, 3, reach=1)
+    fits(report, arena, bayes_work(30), 16, 1, reach=1, note=", 30 sweeps")
     top_ten(report, arena, 3, reach=1)

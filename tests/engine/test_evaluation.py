@@ -1,5 +1,7 @@
 """Splits and measures."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -138,3 +140,10 @@ def test_the_baselines_beside_a_training_are_the_real_ones(small):
     for name in ("mean", "popular"):
         assert beside[name].items() <= fs.evaluate(fs.create(name).fit(small.train), small.test).items()
     assert "rmse" in beside["mean"] and "ndcg@10" in beside["popular"]
+
+
+def test_measuring_a_model_on_its_own_training_rows_is_pointed_out(frame, small):
+    with pytest.warns(fs.LeakWarning, match="about 100% of these rows"):
+        fs.evaluate(fs.Bias().fit(fs.load(frame)), small.test)
+    with warnings.catch_warnings(action="error"):
+        fs.evaluate(fs.Bias().fit(small.train), small.test)

@@ -1,16 +1,13 @@
 """The frame of the app: which pane is in view, the keys that work everywhere, and when to redraw."""
 
-import asyncio
 import os
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar
 
 from textual import events
-from textual.app import App, ComposeResult, SystemCommand
-from textual.await_complete import AwaitComplete
+from textual.app import ComposeResult, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.containers import Container
 from textual.filter import LineFilter
@@ -24,6 +21,7 @@ from factorscope_tui.dialogs.base import Dialog
 from factorscope_tui.dialogs.forms import find_item
 from factorscope_tui.dialogs.opening import Open
 from factorscope_tui.dialogs.sheet import Page, Sheet
+from factorscope_tui.ordering import OrderlyApp
 from factorscope_tui.pacing import Pacer
 from factorscope_tui.panes.base import Pane
 from factorscope_tui.panes.compare import ComparePane
@@ -40,6 +38,7 @@ from factorscope_tui.widgets.view import View
 from factorscope_tui.workbench import Workbench
 
 PANES: tuple[type[Pane], ...] = DataPane, TrainPane, UsersPane, MapPane, ComparePane, MePane
+_PANE_NAMES = ", ".join(pane.NAME for pane in PANES)
 OVERVIEW, _OVERVIEW_SIZE = "overview", (156, 40)
 
 
@@ -51,7 +50,7 @@ class Posted(Message):
     awaited: bool
 
 
-class Factorscope(App[None], inherit_bindings=False):
+class Factorscope(OrderlyApp, inherit_bindings=False):
     CSS_PATH = "app.tcss"
     TITLE = "factorscope"
     AUTO_FOCUS = None
@@ -60,22 +59,10 @@ class Factorscope(App[None], inherit_bindings=False):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("n", "tour(1)", "Next", show=False, tooltip="On the tour: the next stop", priority=True),
         *(
-            Binding(
-                str(number),
-                f"pane('{pane.NAME.lower()}')",
-                "Panes",
-                show=False,
-                tooltip="Data, Train, Users, Map, Compare, Me",
-            )
+            Binding(str(number), f"pane('{pane.NAME.lower()}')", "Panes", show=False, tooltip=_PANE_NAMES)
             for number, pane in enumerate(PANES, 1)
         ),
-        Binding(
-            "0",
-            f"pane('{OVERVIEW}')",
-            "Overview",
-            show=False,
-            tooltip="The first four panes at once, on a wide terminal",
-        ),
+        Binding("0", f"pane('{OVERVIEW}')", "Overview", show=False, tooltip="The first four panes, on a wide terminal"),
         Binding("m", "pane('me')", "Me", tooltip="Rate a few items, and get a list of your own"),
         Binding("left_square_bracket", "run(-1)", "Run", key_display="[ ]", tooltip="Change the run in view"),
         Binding("right_square_bracket", "run(1)", "Run", tooltip="Change the run in view"),
@@ -84,13 +71,7 @@ class Factorscope(App[None], inherit_bindings=False):
         Binding("y", "copy", "Copy", tooltip="Copy the list or table in view, through OSC 52"),
         Binding("w", "write", "Write", tooltip="Write the list or table in view to a file"),
         Binding("T", "next_theme", "Theme", show=False, tooltip="Change the theme"),
-        Binding(
-            "ctrl+p,colon",
-            "command_palette",
-            "Palette",
-            key_display=":",
-            tooltip="The palette of commands, and the tour",
-        ),
+        Binding("ctrl+p,colon", "command_palette", "Palette", key_display=":", tooltip="All commands, and the tour"),
         Binding("escape", "back_out", "Back", show=False, tooltip="Back out"),
         Binding("question_mark", "help", "Help", tooltip="The keys of the pane in view"),
         Binding("ctrl+z", "suspend_process", "Suspend", show=False, priority=True),
@@ -103,7 +84,7 @@ class Factorscope(App[None], inherit_bindings=False):
         text.ascii_only, self.source, self.animation_level = ascii_only, source, "none"
         self.bench = Workbench(self._post)
         self.in_view, self.stop = "", -1  # the tour's stop, or -1
-        self._ascii_filter = [look.AsciiFilter()] * ascii_only
+        self._ascii_filter = [look.AsciiFilter()] if ascii_only else []
         self.frames = Pacer(self, self._draw)
         for theme in look.THEMES:
             self.register_theme(theme)
@@ -207,26 +188,8 @@ class Factorscope(App[None], inherit_bindings=False):
             return await super().on_event(event)
         if self.bench.state.data:
             self.bench.message = None
-        await (self._press(event) if isinstance(event, events.Key) else super().on_event(event))
+        await super().on_event(event)
         self.changed()
-
-    async def _press(self, key: events.Key) -> None:
-        """Each key has had its whole effect before the next is looked at.
-
-        A slow link delivers keys in bursts. Left to Textual, those after a `/` would reach the pane as commands.
-        """
-        self.app_focus = True
-        if not (await self._check_bindings(key.key, priority=True) or await self._check_bindings(key.key)):
-            await super().on_event(key)
-        with suppress(TimeoutError):
-            async with asyncio.timeout(1):
-                await self.screen._mounted_event.wait()
-                if isinstance(box := self.focused, Input) and box.call_later((typed := asyncio.Event()).set):
-                    await typed.wait()
-
-    def pop_screen(self) -> AwaitComplete:
-        """The palette closes itself twice if escape comes hard on the heels of enter."""
-        return super().pop_screen() if len(self.screen_stack) > 1 else AwaitComplete()
 
     def on_resize(self) -> None:
         self.call_after_refresh(lambda: self.action_pane(self.in_view) if self.in_view == OVERVIEW else self.changed())

@@ -91,10 +91,8 @@ class State:
         """Those of `mine` whose items the models have seen. The others are kept, for when their items come back."""
         if self.data and self._known[0] is not self.mine:
             codes = self.data.split.train.items.find(list(self.mine))
-            self._known = (
-                self.mine,
-                {item: self.mine[item] for item, code in zip(self.mine, codes, strict=True) if code >= 0},
-            )
+            known = {item: value for (item, value), code in zip(self.mine.items(), codes, strict=True) if code >= 0}
+            self._known = self.mine, known
         return self._known[1]
 
 

@@ -1,6 +1,8 @@
 """Values as text that is safe on a screen: users' text never becomes markup or an escape code."""
 
+import locale
 import math
+import os
 import re
 import sys
 from collections.abc import Mapping
@@ -49,12 +51,12 @@ def cell(value: Any) -> str:
     return number(value) if isinstance(value, float) else settings(value) if isinstance(value, dict) else safe(value)
 
 
+def setting(value: Any) -> str:
+    return "" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
+
+
 def settings(values: Mapping[str, Any]) -> str:
-    return " ".join(
-        f"{name}={value:g}" if isinstance(value, float) else f"{name}={value}"
-        for name, value in values.items()
-        if value is not None
-    )
+    return " ".join(f"{name}={setting(value)}" for name, value in values.items() if value is not None)
 
 
 def size(count: float) -> str:
@@ -95,8 +97,5 @@ def title(row: Mapping[str, Any], year: bool = True) -> str:
 
 def speaks_utf8() -> bool:
     """Whether the user's locale is UTF-8. Python quietly swaps "C" for UTF-8, so its own answer will not do."""
-    import locale
-    import os
-
     coerced = sys.flags.utf8_mode and not os.environ.get("PYTHONUTF8")
     return not coerced and locale.getencoding().lower().replace("-", "") == "utf8"

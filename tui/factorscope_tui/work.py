@@ -40,7 +40,7 @@ def train(
 
     model, projection = training.model, None
     job.report(f"{model.title}: starting")
-    trace = Trace(model.id, f"{model.title}{', draft' * draft}", model.given, draft=draft)
+    trace = Trace(model.id, f"{model.title}, draft" if draft else model.title, model.given, draft=draft)
     show(trace)
     with compiling(lambda: job.report("Compiling the kernels for this machine. That happens once")):
         trace = replace(trace, baseline=training.baseline())

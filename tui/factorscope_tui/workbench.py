@@ -90,10 +90,8 @@ class Workbench:
         self.view(blends[-1] if blends else self.default_run(last) or self.default_run(first))
 
     def default_run(self, model: str) -> "fs.Run | None":
-        return next(
-            (run for run in reversed(self.state.runs) if (run.model_id, run.given) == (model, fs.create(model).given)),
-            None,
-        )
+        unset = fs.create(model).given
+        return next((run for run in reversed(self.state.runs) if (run.model_id, run.given) == (model, unset)), None)
 
     def view(self, run: "fs.Run | None") -> None:
         self.state.run = run

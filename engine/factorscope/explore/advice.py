@@ -25,7 +25,7 @@ def worth_rating(model: Model, rated: Iterable[Id] = (), n: int = 10) -> pd.Data
     if scorer.vectors is not None and len(famous):
         vectors, told = (scorer.vectors[1][codes].astype(np.float64) for codes in (famous, known))
         ridge = 0.1 * np.square(vectors).sum(axis=1).mean() + 1e-12
-        doubt, fame = (np.linalg.inv(told.T @ told + ridge * np.eye(told.shape[1])), train.item_counts[famous] * 1.0)
+        doubt, fame = np.linalg.inv(told.T @ told + ridge * np.eye(told.shape[1])), train.item_counts[famous] * 1.0
         for place in range(len(picked)):
             best = int(np.argmax(fame * (np.einsum("ik,ik->i", vectors @ doubt, vectors) + 1e-12)))
             picked[place], fame[best], pull = famous[best], -1, doubt @ vectors[best]

@@ -9,6 +9,7 @@ import pandas as pd
 from factorscope.errors import DataError
 from factorscope.explore.titles import Titles, split_year
 from factorscope.ids import Id
+from factorscope.newcomer import on_scale
 from factorscope.ratings import Ratings
 from factorscope.read import convert, names
 from factorscope.read.catalog import imdb_numbers
@@ -50,7 +51,7 @@ def read_history(source: Any, ratings: Ratings, titles: Titles | None = None) ->
             raise table.fault(wrong[0], f"{export[0]}'s ratings go up to {export[1]}. Mend or remove the row.")
         stars = rows["rating"] * 5 / export[1]
         rows["rating"] = ratings.scale.mean if ratings.kind == "counts" else stars.map(ratings.scale.from_stars)
-    ratings.checked(rows["rating"])
+    on_scale(rows["rating"].tolist(), ratings)
     matcher = _Matcher(
         ratings, titles or Titles(ratings), plain=not export, by_id=not export and _has_ids(rows, ratings)
     )

@@ -54,16 +54,13 @@ class Projection:
         """Each item's group by genre, popularity or year, and the groups' names. Clusters stand in for genres."""
         if by == "genre":
             return self._by_genre
-        values = (
-            self.train.item_counts[self.codes].astype(float)
-            if by == "popularity"
-            else self._column("year").astype(float).to_numpy()
-        )
+        column = self.train.item_counts[self.codes] if by == "popularity" else self._column("year")
+        values = np.asarray(column.astype(float))
         known = np.isfinite(values)
         edges = np.unique(np.sort(values[known])[evenly(known.sum(), 5)])
-        names = [f"{edge:.0f}+{' ratings' * (by == 'popularity')}" for edge in edges]
+        names = [f"{edge:.0f}+ ratings" if by == "popularity" else f"{edge:.0f}+" for edge in edges]
         groups = np.where(known, np.searchsorted(edges, values, "right") - 1, len(names))
-        return groups, names + ["unknown"] * (not known.all())
+        return groups, names if known.all() else [*names, "unknown"]
 
     def ends(self, component: int, n: int = 10) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The items at the low end and at the high end of an axis."""
@@ -103,7 +100,7 @@ class Projection:
         if len(names := self._primary.value_counts().index):
             names = names if len(names) <= GROUPS and not self._primary.hasnans else names[: GROUPS - 1]
             groups = names.get_indexer(self._primary)
-            return np.where(groups < 0, len(names), groups), [*names, *["other"] * bool((groups < 0).any())]
+            return np.where(groups < 0, len(names), groups), [*names, "other"] if (groups < 0).any() else list(names)
         clusters = _clusters(self.vectors, min(GROUPS - 2, len(self.codes)))
         return clusters, [f"cluster {number + 1}" for number in range(clusters.max() + 1)]
 

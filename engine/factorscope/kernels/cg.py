@@ -43,7 +43,7 @@ def _pull(
         e_d = weights[p] * (total(dot_d) + v_bias) - with_targets * targets[p]
         moved += (e_a + e_b) + (e_c + e_d)
         soon = np.uint64(_AHEAD)
-        next_a, next_b, next_c, next_d = (offsets[n + soon], offsets[m + soon], offsets[o + soon], offsets[p + soon])
+        next_a, next_b, next_c, next_d = offsets[n + soon], offsets[m + soon], offsets[o + soon], offsets[p + soon]
         for f in range(0, k, LANES):
             prefetch(Y, next_a + f)
             prefetch(Y, next_b + f)
@@ -76,9 +76,9 @@ def solve_rows(
     for row in range(len(X)):
         longest = max(longest, starts[row + 1] - starts[row])
     room = longest + _GROUP + _AHEAD
-    offsets, weights, targets = (np.zeros(room, np.int64), np.zeros(room, np.float32), np.zeros(room, np.float32))
+    offsets, weights, targets = np.zeros(room, np.int64), np.zeros(room, np.float32), np.zeros(room, np.float32)
     work = np.zeros((6, k), np.float32)
-    diagonal, inverse, gradient, scaled, direction, product = (work[0], work[1], work[2], work[3], work[4], work[5])
+    diagonal, inverse, gradient, scaled, direction, product = work[0], work[1], work[2], work[3], work[4], work[5]
     for row in range(len(X)):
         first, count = starts[row], starts[row + 1] - starts[row]
         weight = _ZERO

@@ -16,6 +16,7 @@ from factorscope.errors import ColdStartWarning, DataError, FactorscopeError, Se
 from factorscope.explain import Explanation
 from factorscope.ids import Id
 from factorscope.models.learner import Learner
+from factorscope.newcomer import Newcomer
 from factorscope.pool import Pool
 from factorscope.ratings import Ratings
 from factorscope.recommend import ListOptions, Lists, Shelf, top_n
@@ -151,11 +152,9 @@ class Model(Learner):
     def predict_frame(self, users: Any, items: Any) -> pd.DataFrame:
         """`predict` as a table: user, item, and either score, or stars with std where the model has one."""
         train, _, scorer = self.fitted
-        columns = {
-            ("return" if train.kind == "prices" else "stars") if self.has_stars else "score": (
-                predicted := self.predict(users, items)
-            )
-        }
+        predicted = self.predict(users, items)
+        meaning = "score" if not self.has_stars else "return" if train.kind == "prices" else "stars"
+        columns = {meaning: predicted}
         asked = [ids.as_stored(given) for ids, given in ((train.users, users), (train.items, items))]
         users, items = (ids.repeat(len(predicted)) if len(ids) == 1 else ids for ids in asked)
         if (deviation := scorer.deviation(train.users.find(users), train.items.find(items))) is not None:
@@ -201,8 +200,8 @@ class Model(Learner):
         half of the scale from it.
         """
         train, learner, scorer = self.fitted
-        seen = Rows.single(*self._history(ratings))
-        items, values = self._telling(seen.columns, seen.values, skip_dislikes)
+        newcomer = Newcomer.of(ratings, train)
+        seen, (items, values) = Rows.single(*newcomer), self._heeded(newcomer, skip_dislikes)
         shelf = self.shelf(**options)
         with Pool(1) as pool:
             if len(items):
@@ -233,10 +232,9 @@ class Model(Learner):
     def explain_for(self, ratings: Mapping[Any, float], item: Id, *, skip_dislikes: bool = False) -> Explanation:
         """`explain` for someone who is not in the data."""
         train, learner, scorer = self.fitted
-        if not len((history := self._telling(*self._history(ratings), skip_dislikes))[0]):
-            raise DataError(
-                "With no ratings to go by there is nothing to explain: the list is of the most rated items."
-            )
+        history = self._heeded(Newcomer.of(ratings, train), skip_dislikes)
+        if not len(history.items):
+            raise DataError("With no ratings to go by there is nothing to explain: the list is of the most rated.")
         with Pool(1):
             return self._explain(learner.fold_in(train, scorer, *history), _ONLY_USER, *history, item)
 
@@ -265,27 +263,8 @@ class Model(Learner):
                 return scorer.pairs(users, items, pool).astype(np.float64)
             return scorer.stars(users, items, pool).astype(np.float64).clip(scale.low, scale.high)
 
-    def _history(self, ratings: Mapping[Any, float]) -> tuple[Codes, Floats]:
-        """A newcomer's ratings in row numbers. Items that the model has not seen can tell it nothing."""
-        train, pairs = self.fitted.train, dict(ratings)
-        items = train.items.find(list(pairs))
-        values = train.checked(pairs.values())
-        if len(pairs) and (items < 0).all():
-            train.items.require(list(pairs))  # raises, with near matches
-        if unknown := int((items < 0).sum()):
-            message = f"{unknown:,} of {len(items):,} rated items are unknown to the model, and are left out."
-            warnings.warn(message, ColdStartWarning, stacklevel=3)
-        _, last = np.unique(items[::-1], return_index=True)  # 1 and "1" are one item
-        kept = len(items) - 1 - last
-        kept = kept[items[kept] >= 0]
-        return items[kept], values[kept]
-
-    def _telling(self, items: Codes, values: Floats, skip_dislikes: bool) -> tuple[Codes, Floats]:
-        train = self.fitted.train
-        if not skip_dislikes or self.gives != "score" or train.kind != "ratings":
-            return items, values
-        kept = values >= (train.scale.low + train.scale.high) / 2
-        return items[kept], values[kept]
+    def _heeded(self, newcomer: Newcomer, skip_dislikes: bool) -> Newcomer:
+        return newcomer.without_dislikes(self.fitted.train) if skip_dislikes and self.gives == "score" else newcomer
 
     def _frame(self, scorer: Scorer, users: Codes, lists: Lists, stars: bool) -> pd.DataFrame:
         listed = lists.items >= 0

@@ -41,15 +41,7 @@ class BayesianMF(FactorModel, StarsModel):
         super().require_memory(train, copies)
 
     def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
-        cells = (rows.mapped(train.scale.standardize) for rows in (train.by_user, train.by_item))
-        starts = self.random_vectors(train.shape, 0.1), exposure(train, self.seed, pool)
-        users, items = (
-            Side(rows, vectors, self.factors, embedding, rng)
-            for rows, vectors, embedding, rng in zip(
-                cells, *starts, np.random.default_rng(self.seed).spawn(2), strict=True
-            )
-        )
-        del starts
+        users, items = self._sides(train, pool)
         _start_biases(train, users, items, pool)
         average, sharpness, burn_in = _Average(train, users, items), 1.5, min(self.epochs // 5, 15)
         for epoch in range(1, self.epochs + 1):
@@ -61,6 +53,12 @@ class BayesianMF(FactorModel, StarsModel):
             if epoch == 1 or (self.epochs - epoch) % _BATCH == 0:
                 learnt = average.update(sharpness, pool, restart=epoch <= burn_in + _BATCH)
             yield Step(epoch, self.epochs, learnt)
+
+    def _sides(self, train: Ratings, pool: Pool) -> list[Side]:
+        cells = (rows.mapped(train.scale.standardize) for rows in (train.by_user, train.by_item))
+        vectors, embeddings = self.random_vectors(train.shape, 0.1), exposure(train, self.seed, pool)
+        rngs = np.random.default_rng(self.seed).spawn(2)
+        return [Side(*start, self.factors) for start in zip(cells, vectors, embeddings, rngs, strict=True)]
 
     def shares(self, train: Ratings, learnt: Factors, items: Codes, values: Floats) -> Shares:
         """The posterior mean, under a normal prior with the spread of the users that were learnt."""

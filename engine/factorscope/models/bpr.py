@@ -74,7 +74,7 @@ class BPR(FactorModel):
     def measure_loss(self, train: Ratings, scorer: Scorer, pool: Pool) -> float:
         """The mean of -ln σ(s_ui - s_uj) over a fixed sample of ratings and random items."""
         rows = evenly(len(train), 50_000)
-        users, others = (train.user_codes[rows], np.random.default_rng(0).integers(len(train.items), size=len(rows)))
+        users, others = train.user_codes[rows], np.random.default_rng(0).integers(len(train.items), size=len(rows))
         margins = scorer.pairs(users, train.item_codes[rows], pool) - scorer.pairs(users, others.astype(np.int32), pool)
         return float(np.logaddexp(0, -margins).mean())
 

@@ -22,7 +22,7 @@ class Side:
     (vector, bias) ~ Normal(features·W, precision⁻¹), and W, its ridge and the precision are all sampled.
     """
 
-    def __init__(self, cells: Rows, vectors: Floats, rank: int, embedding: Floats, rng: np.random.Generator) -> None:
+    def __init__(self, cells: Rows, vectors: Floats, embedding: Floats, rng: np.random.Generator, rank: int) -> None:
         self.cells, self.vectors, self.rank, self.rng = cells, vectors, rank, rng
         self.counts, self.spans = cells.counts, row_chunks(cells.starts, work=60_000, per_row=24)
         self.shares = (self.counts / len(cells.columns)).astype(np.float32)
@@ -46,7 +46,7 @@ class Side:
             return self.features[rows].T @ X, X.T @ X, self.shares[rows] @ np.square(self.vectors[rows])
 
         parts = zip(*pool.map(sums, self.spans), strict=True)
-        self.matched, self.gram, self.typical = (np.sum(part, axis=0, dtype=np.float64) for part in parts)
+        self.matched, self.gram, self.typical = (np.array(part, np.float64).sum(axis=0) for part in parts)
 
     def sample_prior(self) -> None:
         rng, (m,), k = self.rng, self.spectrum.shape, self.rank + 1
@@ -86,8 +86,7 @@ class Side:
 
 def exposure(train: Ratings, seed: int, pool: Pool) -> tuple[Floats, Floats]:
     """Embeddings of users and of items from who rated what alone, with no regard to the ratings."""
-    by_user, by_item = (train.user_counts.astype(np.float32) ** -0.5, train.item_counts.astype(np.float32) ** -0.25)
-
+    by_user, by_item = train.user_counts.astype(np.float32) ** -0.5, train.item_counts.astype(np.float32) ** -0.25
     rated = (rows.mapped(np.ones_like) for rows in (train.by_user, train.by_item))
     matrices = next(rated).scaled(by_user, by_item), next(rated).scaled(by_item, by_user)
     return linalg.leading_subspace(*matrices, _FEATURES, seed, pool)

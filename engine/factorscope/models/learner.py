@@ -86,6 +86,10 @@ class Learner(ABC):
         """Values for unset settings that follow from the training rows with no search."""
         return {}
 
+    def idle(self, train: Ratings) -> list[str]:
+        """The settings that are of no use on this data, and so are not tuned."""
+        return []
+
     def plan(self, train: Ratings) -> Plan:
         return Plan({})
 

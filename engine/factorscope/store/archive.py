@@ -18,6 +18,7 @@ if TYPE_CHECKING:  # listing runs reads the JSON alone, and imports no numerical
 
 FORMAT, VERSION = "factorscope", 1
 _MANIFEST = "manifest.json"
+_DAMAGE = zipfile.BadZipFile, zlib.error, OSError, EOFError, ValueError, LookupError, TypeError, RuntimeError
 
 
 def write(path: Path, model: "Model", run: dict[str, Any] | None = None, test: "Ratings | None" = None) -> None:
@@ -57,16 +58,7 @@ def opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
         raise
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise StoreError(f"{path} cannot be read: {error.strerror}.") from error
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        OSError,
-        EOFError,
-        ValueError,
-        LookupError,
-        TypeError,
-        RuntimeError,
-    ) as error:
+    except _DAMAGE as error:
         raise StoreError(f"{path} is damaged, or is no factorscope file ({error}). Train the model again.") from error
 
 

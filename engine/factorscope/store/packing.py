@@ -67,7 +67,7 @@ class Unpacker:
         self._arrays: dict[str, Any] = {}
 
     def ratings(self, packed: dict[str, Any]) -> Ratings:
-        users, items, rows = (self._table(packed["users"]), self._table(packed["items"]), self.value(packed["rows"]))
+        users, items, rows = self._table(packed["users"]), self._table(packed["items"]), self.value(packed["rows"])
         inside = not len(rows.columns) or 0 <= rows.columns.min() <= rows.columns.max() < len(items)
         if not inside or len(rows.starts) != len(users) + 1 or rows.starts[-1] != len(rows.columns):
             raise ValueError("its rows do not match its ids")

@@ -54,16 +54,17 @@ class Run:
     @classmethod
     def of(cls, training: "Training") -> "Run":
         model, split = training.model, training.split
-        identity = f"{model.id}-{secrets.token_hex(3)}", model.id, model.given, model.settings
-        results = (
-            training.curve,
-            training.metrics,
-            training.seconds,
-            datetime.now(UTC).isoformat(timespec="milliseconds"),
-        )
-        return cls(*identity, split.train.name, split.key, training.k, training.liked, *results, _model=model).sharing(
-            split
-        )
+        return cls(
+            id=f"{model.id}-{secrets.token_hex(3)}",
+            model_id=model.id,
+            given=model.given,
+            settings=model.settings,
+            source=split.train.name,
+            split=split.key,
+            created=datetime.now(UTC).isoformat(timespec="milliseconds"),
+            **{name: getattr(training, name) for name in ("k", "liked", "curve", "metrics", "seconds")},
+            _model=model,
+        ).sharing(split)
 
     def sharing(self, split: "Split") -> "Run":
         """Use the rows of an equal split that is in memory, and not a copy from the file."""

@@ -63,9 +63,8 @@ def delete(run: str, yes: bool) -> None:
         try:
             click.confirm(f"Delete the run {text.safe(run)}?", abort=True, err=True)
         except click.Abort:
-            raise click.ClickException(
-                "Nothing was deleted." + " Pass --yes to delete without a terminal." * (not sys.stdin.isatty())
-            ) from None
+            hint = "" if sys.stdin.isatty() else " Pass --yes to delete without a terminal."
+            raise click.ClickException(f"Nothing was deleted.{hint}") from None
     store.delete(run)
 
 
@@ -78,10 +77,8 @@ def diff(first: str, second: str, as_json: bool) -> None:
     from factorscope.difference import differing_settings
 
     pair = fs.Runs()[first], fs.Runs()[second]
-    found, settings = (
-        [asdict(one) | {"verdict": one.verdict} for one in fs.differences(*pair)],
-        differing_settings(*pair),
-    )
+    found = [asdict(one) | {"verdict": one.verdict} for one in fs.differences(*pair)]
+    settings = differing_settings(*pair)
     if as_json:
         output.value({"differences": found, "settings": settings})
         return
@@ -92,7 +89,7 @@ def diff(first: str, second: str, as_json: bool) -> None:
         print()
         output.rows(
             [
-                {"setting": name, "first": text.settings({"": a})[1:], "second": text.settings({"": b})[1:]}
+                {"setting": name, "first": text.setting(a), "second": text.setting(b)}
                 for name, (a, b) in settings.items()
             ]
         )

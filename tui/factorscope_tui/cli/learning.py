@@ -76,20 +76,8 @@ def compare(
     if as_json:
         output.value(rows)
         return
-    k = how["k"]
-    shown = [
-        "model",
-        "rmse",
-        "rmse_sd",
-        f"ndcg@{k}",
-        f"ndcg@{k}_sd",
-        f"precision@{k}",
-        f"recall@{k}",
-        f"coverage@{k}",
-        "seconds",
-        "run",
-        "error",
-    ]
+    lists = (name.format(how["k"]) for name in ("ndcg@{}", "ndcg@{}_sd", "precision@{}", "recall@{}", "coverage@{}"))
+    shown = ["model", "rmse", "rmse_sd", *lists, "seconds", "run", "error"]
     output.rows(rows, [name for name in shown if any(name in row for row in rows)])
 
 

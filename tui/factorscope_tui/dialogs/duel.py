@@ -100,10 +100,7 @@ def _differing(runs: tuple["fs.Run", "fs.Run"], width: int, height: int) -> list
     return [
         [
             (lines.fit(name, 12), "muted"),
-            *(
-                (lines.fit(text.settings({"": value})[1:] or "-", each), role)
-                for value, role in zip(pair, _ROLES, strict=True)
-            ),
+            *((lines.fit(text.setting(value) or "-", each), role) for value, role in zip(pair, _ROLES, strict=True)),
         ]
         for name, pair in sorted(rows.items(), key=lambda row: None in row[1])
     ]

@@ -36,7 +36,7 @@ class Sheet(Dialog):
         yield Listing("rows", "")
 
     def draw(self) -> None:
-        answer, note, rows = (self.ask("page", self.make, *self.args), self.canvas("note"), self.listing("rows"))
+        answer, note, rows = self.ask("page", self.make, *self.args), self.canvas("note"), self.listing("rows")
         page = answer.value or Page([], ())
         told = [*page.above, *(lines.wrap(page.note, "muted", rows.size.width or 70) if page.note else ())]
         note.styles.height = len(told) + bool(told)

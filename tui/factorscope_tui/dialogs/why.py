@@ -35,10 +35,7 @@ def why(run: "fs.Run", person: Any, item: Any) -> Page:
     )  # fmt: skip
     how = "All of them add up to the taste match." if found.exact else f"For {model.title} this is an approximation."
     return Page(
-        rows,
-        (items.rated(train.kind), items.TITLE, items.YEAR, effect),
-        f"The ratings that moved it most. {how}",
-        told,
+        rows, (items.rated(train.kind), items.TITLE, items.YEAR, effect), f"The ratings that moved it most. {how}", told
     )
 
 

@@ -46,7 +46,7 @@ class Scatter:
         across, down = ((columns - column).astype(np.float32), 2 * (rows - row).astype(np.float32))  # a cell is tall
         cost = np.hypot(across, down)
         if towards != (0, 0):
-            ahead, aside = (across * towards[0] + down * towards[1], np.abs(across * towards[1] + down * towards[0]))
+            ahead, aside = across * towards[0] + down * towards[1], np.abs(across * towards[1] + down * towards[0])
             cost, among = ahead + 2 * aside, among & (ahead > 0)
         return int(np.argmin(np.where(among, cost, np.inf))) if among.any() else None
 

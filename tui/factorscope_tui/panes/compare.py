@@ -28,6 +28,12 @@ _FIGURES = {
     "coverage@10": ("cover", True, 0),
     "seconds": ("time", False, 0),
 }
+_RUN = Column(
+    "run",
+    lambda row: text.safe(row["name"] or row["run"]),
+    role=lambda row: "muted" if fs.MODELS[row["model"]].baseline else "",
+)
+_MODEL = Column("model", lambda row: fs.MODELS[row["model"]].title, 12, role="muted", needs=90)
 
 
 class ComparePane(Pane):
@@ -58,29 +64,23 @@ class ComparePane(Pane):
         row = self.listing("runs").row
         return next((run for run in self.state.runs if row and run.id == row["run"]), None)
 
+    @property
+    def picked(self) -> "fs.Run":
+        """For the actions that `allows` lets through only with a run under the cursor."""
+        run = self.run
+        assert run
+        return run
+
     def draw(self) -> None:
         state, listing, under_cursor = self.state, self.listing("runs"), self.run
-        rows = [
-            {"run": run.id, "name": run.name, "model": run.model_id, **run.metrics, "seconds": run.seconds}
-            for run in state.runs
-        ]
-        rows.sort(key=partial(_badness, state.order))
+        rows = [_row(run) for run in state.runs]  # oldest first, so that of two equals the older is named
         best = {name: min(rows, key=partial(_badness, name)) for name in _FIGURES if any(name in row for row in rows)}
-        viewed = state.run.id if state.run else None
+        rows.sort(key=partial(_badness, state.order))
+        signs = {state.run and state.run.id: "›", self.marked: "✓"}
         columns = [
-            Column(
-                "",
-                lambda row: "✓" if row["run"] == self.marked else "›" * (row["run"] == viewed),
-                1,
-                role="bold accent",
-            ),
-            Column(
-                "run",
-                lambda row: text.safe(row["name"] or row["run"]),
-                -1 if listing.size.width < 140 else 36,
-                role=lambda row: "muted" * fs.MODELS[row["model"]].baseline,
-            ),
-            Column("model", lambda row: fs.MODELS[row["model"]].title, 12, role="muted", needs=90),
+            Column("", lambda row: signs.get(row["run"], ""), 1, role="bold accent"),
+            _RUN if listing.size.width < 140 else _RUN._replace(width=36),
+            _MODEL,
             *(_column(name, best[name], name == state.order) for name in best),
         ]
         listing.label(
@@ -104,11 +104,9 @@ class ComparePane(Pane):
         super().enter()
 
     def allows(self, action: str) -> bool:
-        return (
-            self.bench.training.job is not None
-            if action == "cancel"
-            else action in ("all", "sort") or self.run is not None
-        )
+        if action == "cancel":
+            return self.bench.training.job is not None
+        return action in ("all", "sort") or self.run is not None
 
     def action_all(self) -> None:
         self.bench.train_all()
@@ -124,8 +122,7 @@ class ComparePane(Pane):
         )
 
     def action_mark(self) -> None:
-        run = self.run
-        assert run
+        run = self.picked
         first = next((one for one in self.state.runs if one.id == self.marked), None)
         self.marked = None if first else run.id
         if first and first is not run:
@@ -134,26 +131,26 @@ class ComparePane(Pane):
             self.bench.say("Mark a second run to compare the two.")
 
     def action_use(self) -> None:
-        run = self.run
-        assert run
+        run = self.picked
         self.bench.view(run)
         self.bench.show_curve(run)
         self.bench.say(f"{text.safe(run.label)} is in view in the other panes.")
 
     def action_rename(self) -> None:
-        run = self.run
-        assert run
+        run = self.picked
         self.app.push_screen(Form(f"Name {run.id}", [Field("name", run.name or "")], partial(self.bench.rename, run)))
 
     def action_delete(self) -> None:
-        run = self.run
-        assert run
+        run = self.picked
         self.app.push_screen(Confirm(f"Delete the run {run.label} for good?", partial(self.bench.delete, run)))
 
     def action_breakdown(self) -> None:
-        run = self.run
-        assert run
+        run = self.picked
         self.app.push_screen(Sheet(f"{run.label}, by group", _breakdown, run))
+
+
+def _row(run: "fs.Run") -> Row:
+    return {"run": run.id, "name": run.name, "model": run.model_id, **run.metrics, "seconds": run.seconds}
 
 
 def _badness(name: str, row: Row) -> float:
@@ -168,7 +165,7 @@ def _column(name: str, best: Row, sorted_by: bool) -> Column:
         lambda row: form(row[name]) if name in row else "",
         8 if name == "ndcg@10" else 7,
         True,
-        lambda row: "bold good" if row is best and name != "seconds" else "",
+        lambda row: "bold good" if row.get(name) == best[name] and name != "seconds" else "",
         needs,
     )
 

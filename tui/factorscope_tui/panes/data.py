@@ -58,13 +58,10 @@ class DataPane(Pane, can_focus=True):
         box("values").label(_NOUNS.get(data.kind, (data.kind,))[0].capitalize(), f"mean {portrait.stats['mean']:.3g}")
         box("values").paint(lines.columns, portrait.histogram)
         box("genres").label("Sectors" if market else "Genres")
-        box("genres").paint(
-            *(
-                (lines.bars, portrait.genres, ",")
-                if portrait.genres
-                else (lines.centred, "None. An items table brings them.", "muted")
-            )
-        )
+        if portrait.genres:
+            box("genres").paint(lines.bars, portrait.genres, ",")
+        else:
+            box("genres").say("None. An items table brings them.")
         if market:
             box("density").label("Share of variance")
             box("left").label("First, and market", f"correlation {market.correlation or 0:.3f}")
@@ -99,9 +96,8 @@ def _facts(stats: dict[str, Any], width: int, height: int) -> list[Line]:
         "as dense": text.size(stats["dense_bytes"]),
         "as sparse": text.size(stats["sparse_bytes"]),
     }
-    facts |= {
-        "range": "{:.3g} to {:.{}g}".format(stats["lowest"], stats["highest"], 9 if stats["kind"] == "counts" else 3)
-    }
+    digits = 9 if stats["kind"] == "counts" else 3
+    facts["range"] = f"{stats['lowest']:.3g} to {stats['highest']:.{digits}g}"
     if "first_time" in stats:
         facts["years"] = f"{stats['first_time'][:4]} to {stats['last_time'][:4]}"
     gap: list[Line] = [[]] * (height >= 2 * len(facts))
@@ -113,14 +109,8 @@ def _facts(stats: dict[str, Any], width: int, height: int) -> list[Line]:
 
 
 def _reading(stats: dict[str, Any], width: int, height: int) -> list[Line]:
-    told = "; ".join(
-        [
-            f"Read as {stats['kind']}",
-            *text.left_out(stats),
-            stats.get("columns", ""),
-            stats.get("terms", stats.get("format", "")),
-        ]
-    )
+    origin = stats.get("terms", stats.get("format", ""))
+    told = "; ".join([f"Read as {stats['kind']}", *text.left_out(stats), stats.get("columns", ""), origin])
     return lines.wrap(told, "muted", width) if height > 1 else [[(lines.fit(text.safe(told), width), "muted")]]
 
 

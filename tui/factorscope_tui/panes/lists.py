@@ -57,9 +57,9 @@ class ListsPane(Pane):
         return " · ".join(part for part in told if part)
 
     def allows(self, action: str) -> bool:
-        return action not in ("why", "on_map", "dial") or (
-            self.state.run is not None and (action == "dial" or bool(self.picked))
-        )
+        if action in ("why", "on_map"):
+            return self.state.run is not None and bool(self.picked)
+        return self.state.run is not None or action != "dial"
 
     def action_side(self, step: int) -> None:
         self.screen.focus_next() if step > 0 else self.screen.focus_previous()

@@ -1,7 +1,7 @@
 """Pane 4: the items, placed by what the model has learnt."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from textual import events
 from textual.app import ComposeResult
@@ -9,17 +9,16 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 
 import factorscope as fs
-from factorscope_tui import look, text
+from factorscope_tui import text
 from factorscope_tui.dialogs.sheet import Page, Sheet
-from factorscope_tui.drawing import lines
-from factorscope_tui.drawing.lines import Line
+from factorscope_tui.drawing import margins
 from factorscope_tui.panes.base import Pane
 from factorscope_tui.widgets.canvas import Canvas
 from factorscope_tui.widgets.listing import Row, plain
 
 if TYPE_CHECKING:
     from factorscope.explore.projection import Projection
-    from factorscope_tui.drawing.scatter import Scatter
+    from factorscope_tui.drawing.scatter import Mark, Scatter
 
 _SIZES = (400, 1_000, 5_000, None, 100)
 _COLOURS = ("genre", "popularity", "year")
@@ -74,22 +73,13 @@ class MapPane(Pane, can_focus=True):
 
     def draw(self) -> None:
         from factorscope_tui.drawing import scatter
-        from factorscope_tui.drawing.scatter import Mark, Scatter
 
-        state, plane, near = self.state, self.canvas("plane"), self.canvas("near")
-        run, item, live = (state.run, state.item, state.learning if state.item is None and not state.overlay else None)
-        neighbours = (self.ask("near", _neighbours, run, item).value if run and item is not None else None) or []
-        person = state.known_ratings if state.overlay == "me" else self.bench.data.split.train.users.values[state.user]
-        seen, listed = (
-            self.ask("overlay", _overlay, run, person, state.n).value if run and state.overlay else None
-        ) or ([], [])
-        extra = [*seen, *listed, *(row["item"] for row in neighbours)]
-        answer = (
-            None
-            if live or not run
-            else self.ask("map", _project, run, self.most, self.normalize, extra if self.most else [])
-        )
-        near.display = bool(neighbours)
+        state, run, plane, near = self.state, self.state.run, self.canvas("plane"), self.canvas("near")
+        marked, answer = self._marked(), None
+        live = state.learning if state.item is None and not state.overlay else None
+        if run and not live:
+            answer = self.ask("map", _project, run, self.most, self.normalize, marked.items if self.most else [])
+        near.display = bool(marked.near)
         if not (shown := live or (answer and answer.value)):
             self.scatter = None
             plane.label("Map")
@@ -97,37 +87,41 @@ class MapPane(Pane, can_focus=True):
             self.canvas("legend").say("")
             return
         title, projection = shown
-        self._look_at(Scatter(projection, self.components, self.zoom, self.centre))
-        assert self.scatter
-
-        def marked(items: list[Any], symbol: str, role: str, named: bool) -> list[Mark]:
-            return (
-                [Mark(int(place), symbol, role, named) for place in projection.place(items) if place >= 0]
-                if items
-                else []
-            )
-
-        marks = marked(listed, "★", "bold accent", False) + marked(seen, "✓", "bold good", len(seen) <= 12)
-        marks += [
-            mark for row in neighbours[1:] for mark in marked([row["item"]], str(row["rank"]), "reverse bold", False)
-        ]
-        marks += marked([item] * (item is not None), "◉", "cursor", True)
+        self._look_at(scatter.Scatter(projection, self.components, self.zoom, self.centre))
         _, names = projection.groups(self.colour)
         self.isolated = self.isolated if (self.isolated or 0) < len(names) else None
-        shares = (
-            f"{way} PC{one} {projection.explained[min(one, len(projection.explained)) - 1]:.0%}"
-            for way, one in zip("→↑", self.components, strict=True)
-        )
         count = min(self.most or len(projection.codes), len(projection.codes))
-        plane.label(
-            f"Map of {count:,} items, {title}{', learning' * bool(live)}",
-            "  ".join(shares) * (not live) + f"  ×{self.zoom:g}" * (self.zoom > 1) + "  raw" * (not self.normalize),
-        )
-        plane.paint(scatter.draw, self.scatter, self.colour, self.isolated, tuple(marks))
+        heading = f"Map of {count:,} items, {title}"
+        plane.label(f"{heading}, learning" if live else heading, self._footnote(None if live else projection))
+        plane.paint(scatter.draw, self.scatter, self.colour, self.isolated, marked.on(projection, state.item))
         near.label("Nearest")
-        near.paint(_near, neighbours)
-        whose = state.overlay and ("you" if state.overlay == "me" else f"user {text.safe(person)}")
-        self.canvas("legend").paint(_legend, names, self.isolated, whose, None if live else projection.agreement)
+        near.paint(margins.nearest, marked.near)
+        agreement = None if live else projection.agreement
+        self.canvas("legend").paint(margins.legend, names, self.isolated, marked.whose, agreement)
+
+    def _marked(self) -> "_Marked":
+        state, run = self.state, self.state.run
+        near = self.ask("near", _neighbours, run, state.item).value if run and state.item is not None else None
+        if not (run and state.overlay):
+            return _Marked(near or [], [], [])
+        user = self.bench.data.split.train.users.values[state.user]
+        person, whose = (state.known_ratings, "you") if state.overlay == "me" else (user, f"user {text.safe(user)}")
+        seen, listed = self.ask("overlay", _overlay, run, person, state.n).value or ([], [])
+        return _Marked(near or [], seen, listed, whose)
+
+    def _footnote(self, projection: "Projection | None") -> str:
+        """The axes' shares of the variance, once they have settled, and how the view differs from the usual one."""
+        notes = []
+        if projection:
+            shares = (projection.explained[min(one, len(projection.explained)) - 1] for one in self.components)
+            notes += [
+                f"{way} PC{one} {share:.0%}" for way, one, share in zip("→↑", self.components, shares, strict=True)
+            ]
+        if self.zoom > 1:
+            notes.append(f"×{self.zoom:g}")
+        if not self.normalize:
+            notes.append("raw")
+        return "  ".join(notes)
 
     def _look_at(self, wanted: "Scatter") -> None:
         """Keep the view that is there if it is the same, and bring a cursor that has moved into the window."""
@@ -140,11 +134,9 @@ class MapPane(Pane, can_focus=True):
 
     @property
     def _place(self) -> int | None:
-        place = (
-            int(self.scatter.projection.place([self.state.item])[0])
-            if self.scatter and self.state.item is not None
-            else -1
-        )
+        if not self.scatter or self.state.item is None:
+            return None
+        place = int(self.scatter.projection.place([self.state.item])[0])
         return place if place >= 0 else None
 
     def _pick(self, cell: tuple[int, int] | None, towards: tuple[int, int] = (0, 0)) -> None:
@@ -202,10 +194,8 @@ class MapPane(Pane, can_focus=True):
 
     def action_axis(self, axis: int) -> None:
         assert self.scatter
-        free = [
-            one for one in range(1, self.scatter.projection.points.shape[1] + 1) if one != self.components[1 - axis]
-        ]
-        moved = _next(free, self.components[axis])
+        every = range(1, self.scatter.projection.points.shape[1] + 1)
+        moved = _next([one for one in every if one != self.components[1 - axis]], self.components[axis])
         self.components = (moved, self.components[1]) if axis == 0 else (self.components[0], moved)
 
     def action_ends(self) -> None:
@@ -226,6 +216,30 @@ class MapPane(Pane, can_focus=True):
 
     def on_mouse_scroll_down(self) -> None:
         self.action_zoom(0.5)
+
+
+class _Marked(NamedTuple):
+    """The items that stand out on the map."""
+
+    near: list[Row]  # the one under the cursor, then its neighbours
+    seen: list[Any]
+    listed: list[Any]
+    whose: str | None = None
+
+    @property
+    def items(self) -> list[Any]:
+        return [*self.seen, *self.listed, *(row["item"] for row in self.near)]
+
+    def on(self, projection: "Projection", cursor: Any) -> "tuple[Mark, ...]":
+        from factorscope_tui.drawing.scatter import Mark
+
+        looks = [(item, "★", "bold accent", False) for item in self.listed]
+        looks += [(item, "✓", "bold good", len(self.seen) <= 12) for item in self.seen]
+        looks += [(row["item"], str(row["rank"]), "reverse bold", False) for row in self.near[1:]]
+        if cursor is not None:
+            looks.append((cursor, "◉", "cursor", True))
+        places = projection.place([look[0] for look in looks])
+        return tuple(Mark(int(place), *look[1:]) for place, look in zip(places, looks, strict=True) if place >= 0)
 
 
 def _next(choices: Sequence[Any], current: Any) -> Any:
@@ -259,47 +273,3 @@ def _ends(projection: "Projection", components: tuple[int, int]) -> Page:
         rows += [{"axis": f"PC{component}", "low": one, "high": other} for one, other in zip(low, high, strict=True)]
     columns = plain("axis", 4, role="accent"), plain("low", title="low end"), plain("high", title="high end")
     return Page(rows, columns, "An axis and its sign mean nothing by themselves; any meaning is yours to find.")
-
-
-def _near(rows: list[Row], width: int, height: int) -> list[Line]:
-    if not rows:
-        return []
-    item, genres = rows[0], str(rows[0].get("genres", "")).replace("|", ", ")
-    told = [
-        *lines.wrap(text.title(item), "bold", width)[:3],
-        *lines.wrap(genres, "primary", width)[:2],
-        [(f"{item['ratings']:,} ratings", "muted")],
-        [],
-    ]
-    return told + [
-        [
-            (f"{row['rank']} ", "bold"),
-            (lines.fit(text.title(row, year=width > 36), width - 7), ""),
-            (f"{row['score']:5.2f}", "muted"),
-        ]
-        for row in rows[1:]
-    ]
-
-
-def _legend(
-    names: list[str],
-    isolated: int | None,
-    whose: str | None,
-    agreement: tuple[float, float] | None,
-    width: int,
-    height: int,
-) -> list[Line]:
-    parts: list[Line] = [
-        [
-            (f"{look.MARKERS[group]} ", f"g{group}"),
-            (lines.fit(text.safe(name), 16).rstrip(), "reverse" if group == isolated else "muted"),
-        ]
-        for group, name in enumerate(names)
-    ]
-    if whose:
-        parts = [[("✓ ", "bold good"), (f"seen by {whose}", "")], [("★ ", "bold accent"), ("recommended", "")], *parts]
-    if agreement:
-        parts.append(
-            [(f"Neighbours share a genre {agreement[0]:.0%} of the time; by chance {agreement[1]:.0%}", "muted")]
-        )
-    return lines.flow(parts, width)

@@ -67,8 +67,9 @@ class MePane(ListsPane):
         suggested.label("Like any of these? Pick a few" if kind == "counts" else "Seen any of these? Rate a few")
         rated.label(f"Your ratings: {len(self.person)}")
         if not answer or not (found := answer.value):
-            for listing in (suggested, rated, yours):
-                listing.show([], (), (answer.error if answer else self.waiting) * (listing is yours))
+            suggested.show([], ())
+            rated.show([], ())
+            yours.show([], (), answer.error if answer else self.waiting)
             return
         suggested.show(found.suggested, items.about(found.suggested))
         rated.show(
@@ -111,14 +112,11 @@ class MePane(ListsPane):
             history = fs.read_history(path, data.split.train, data.titles)
             job.send(partial(self._imported, data, history))
 
+        def accept(path: str) -> None:
+            self.bench.loading.add("Importing", partial(read, path.strip()))
+
         data, field = self.bench.data, Field("file", "", "ratings.csv, or Letterboxd's zip")
-        self.app.push_screen(
-            Form(
-                "Import your ratings",
-                [field],
-                lambda path: self.bench.loading.add("Importing", partial(read, path.strip())),
-            )
-        )
+        self.app.push_screen(Form("Import your ratings", [field], accept))
 
     def _imported(self, data: Any, history: Any) -> None:
         if data is self.state.data:
@@ -126,9 +124,7 @@ class MePane(ListsPane):
             self.bench.say(history.summary)
             if history.unmatched:
                 page = Page(
-                    [{"not matched": name} for name in history.unmatched],
-                    [plain("not matched")],
-                    history.summary,
+                    [{"not matched": name} for name in history.unmatched], [plain("not matched")], history.summary
                 )
                 self.app.push_screen(Sheet("Imported", lambda: page))
 
@@ -137,13 +133,9 @@ class MePane(ListsPane):
         if train.kind == "counts":  # there are no stars to give: it counts as a usual number of plays
             self.bench.rate({item: round(train.scale.mean)})
         else:
+            earlier = self.state.mine.get(str(item))
             self.app.push_screen(
-                Rating(
-                    text.title(row),
-                    train.scale,
-                    self.state.mine.get(str(item)),
-                    lambda value: self.bench.rate({item: value}),
-                )
+                Rating(text.title(row), train.scale, earlier, lambda new: self.bench.rate({item: new}))
             )
 
 

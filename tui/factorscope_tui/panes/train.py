@@ -75,37 +75,35 @@ class TrainPane(Pane):
         return [None, *self.used][min(self.listing("form").cursor, len(self.used))]
 
     def draw(self) -> None:
-        state, kind = self.state, fs.MODELS[self.state.model]
+        self._draw_form()
+        self._draw_plots()
+
+    def _draw_form(self) -> None:
+        kind, trace, form = fs.MODELS[self.state.model], self.state.trace, self.listing("form")
         rows: list[Row] = [{"setting": "model", "value": kind.title, "given": True}]
         for name, value in self.used.items():
-            told = text.settings({"": value})[1:]
-            auto = name not in self.given and kind.declared()[name].default is None
-            rows.append(
-                {
-                    "setting": name,
-                    "value": f"{'held' if state.trace and state.trace.draft and told else 'auto'} {told}".strip()
-                    if auto
-                    else told,
-                    "given": name in self.given,
-                }
-            )
-        self.listing("form").label("Train", f"pace {self.bench.pace}/s" if self.bench.pace else "pace: full speed")
-        self.listing("form").show(rows, _FORM)
-        about = kind.declared()[self.setting].help if self.setting else kind.summary
-        self.canvas("about").paint(_about, about, state.trace)
+            told = text.setting(value)
+            if name not in self.given and kind.declared()[name].default is None:
+                told = f"held {told}" if trace and trace.draft and told else f"auto {told}".strip()
+            rows.append({"setting": name, "value": told, "given": name in self.given})
+        form.label("Train", f"pace {self.bench.pace}/s" if self.bench.pace else "pace: full speed")
+        form.show(rows, _FORM)
+        self.canvas("about").paint(_about, kind.declared()[self.setting].help if self.setting else kind.summary, trace)
 
-        trace, upper, lower = state.trace, self.canvas("upper"), self.canvas("lower")
-        drawn = curves.of_trace(trace, state.ghost) if trace and (trace.curve or trace.charts or state.ghost) else ()
+    def _draw_plots(self) -> None:
+        trace, ghost, upper, lower = self.state.trace, self.state.ghost, self.canvas("upper"), self.canvas("lower")
+        drawn = curves.of_trace(trace, ghost) if trace and (trace.curve or trace.charts or ghost) else ()
         lower.display = len(drawn) > 1
         for canvas, chart in zip((upper, lower), drawn, strict=False):
             canvas.paint(charts.draw, chart)
         if not drawn:
             upper.say("Getting ready…" if self._job else "Press t to train.")
-        stopped = trace and not trace.ended and not self._job
-        upper.label(
-            trace.label + ", stopped" * bool(stopped) if trace else "",
-            f"fit in {text.seconds(trace.seconds)}" if trace and trace.ended and trace.seconds else "",
-        )
+        if trace is None:
+            upper.label("")
+        elif trace.ended:
+            upper.label(trace.label, f"fit in {text.seconds(trace.seconds)}" if trace.seconds else "")
+        else:
+            upper.label(trace.label if self._job else f"{trace.label}, stopped")
 
     def table(self) -> Sequence[Row]:
         curve = self.state.trace.curve if self.state.trace else ()
@@ -163,15 +161,7 @@ class TrainPane(Pane):
 
     def action_edit(self) -> None:
         if (name := self.setting) is None:
-            self.app.push_screen(
-                Picker(
-                    "Model",
-                    "Type to narrow",
-                    _MODELS,
-                    self._models,
-                    lambda row: setattr(self.state, "model", row["model"]),
-                )
-            )
+            self.app.push_screen(Picker("Model", "Type to narrow", _MODELS, self._models, self._pick_model))
             return
         declared, given = fs.MODELS[self.state.model].declared()[name], self.given
 
@@ -201,6 +191,9 @@ class TrainPane(Pane):
             self.bench.say("Move down to the setting that you want to sweep.")
         else:
             self.bench.sweep(self.state.model, self.setting, self.used)
+
+    def _pick_model(self, row: Row) -> None:
+        self.state.model = row["model"]
 
     def _models(self, typed: str) -> list[Row]:
         models = (one for one in fs.MODELS.values() if one.suits(self.bench.data.split.train))

@@ -42,10 +42,8 @@ class Canvas(Widget):
 
     def redraw(self) -> None:
         (function, args), (width, height) = self._drawing, self.size
-        old, self._lines = (
-            self._lines,
-            [_joined(line) for line in function(*args, width, height)[:height]] if width > 0 < height else [],
-        )
+        drawn = function(*args, width, height)[:height] if width > 0 and height > 0 else []
+        old, self._lines = self._lines, [_joined(line) for line in drawn]
         for y in range(max(len(old), len(self._lines))):
             if old[y : y + 1] != self._lines[y : y + 1]:
                 self.refresh(Region(0, y, width, 1))

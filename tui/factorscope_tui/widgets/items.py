@@ -52,4 +52,5 @@ def listed(rows: list[Row]) -> tuple[Column, ...]:
     if "stars" not in first:
         return RANK, *about(rows), SCORE
     by_stars = all(abs(row["stars"] - row["score"]) < 1e-3 or row["score"] > row["stars"] for row in rows)
-    return RANK, *about(rows), *[SCORE] * (not by_stars), UNSURE_STARS if "std" in first else STARS
+    stars = UNSURE_STARS if "std" in first else STARS
+    return (RANK, *about(rows), stars) if by_stars else (RANK, *about(rows), SCORE, stars)

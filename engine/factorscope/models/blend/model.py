@@ -73,13 +73,16 @@ class Blend(StrengthModel):
         for part in replace(self, **self.derived(train))._parts(train).values():
             part.require_memory(train)
 
-    def derived(self, train: Ratings) -> defaults.Settings:
-        left_out = list(_unmet_needs(train))
+    def idle(self, train: Ratings) -> list[str]:
+        idle = list(_unmet_needs(train))
         if not _ease_suits(train):
-            left_out.append("ease")
+            idle += ["ease", "ease_reg"]
         if len(train) < SPELLS[0] * len(train.users):  # most spells would be whole users
-            left_out.append("spells")
-        found = super().derived(train) | dict.fromkeys(left_out, 0.0)
+            idle.append("spells")
+        return idle
+
+    def derived(self, train: Ratings) -> defaults.Settings:
+        found = super().derived(train) | {name: 0.0 for name in self.idle(train) if name in _START}
         return {name: value for name, value in found.items() if getattr(self, name) is None}
 
     def _parts(self, train: Ratings) -> dict[str, Model]:
