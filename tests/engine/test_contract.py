@@ -189,7 +189,8 @@ def test_the_callers_data_is_left_alone(name, frame):
     stored = matrix.copy()
     for ratings in (fs.load(table), fs.load(matrix)):
         before = ratings.to_frame()
-        fs.evaluate(make(name).fit(ratings), ratings)
+        with pytest.warns(fs.LeakWarning):
+            fs.evaluate(make(name).fit(ratings), ratings)
         pd.testing.assert_frame_equal(ratings.to_frame(), before)
     pd.testing.assert_frame_equal(table, frame)
     assert (matrix != stored).nnz == 0
