@@ -12,7 +12,7 @@ from tests.benchmarks.report import Report
 
 PARTS = {
     "speed": speed.run,
-    "accuracy": lambda report, quick: accuracy.run(report),
+    "accuracy": accuracy.run,
     "bayes": speed.bayes,
     "costs": costs.run,
     "factors": speed.other_sizes,

@@ -38,42 +38,46 @@ def best_ease(arena):
     return max(found)
 
 
-def run(report):
+def against_peers(report, name, arena, movielens):
+    def tell(measure, ours, peer, theirs, reach):
+        met = ours <= reach * theirs if "RMSE" in measure else ours >= reach * theirs
+        figures = f"{ours:.4f}", peer, f"{theirs:.4f}", f"{ours / theirs:.3f}"
+        report.row(name, measure, *figures, f"{'≤' if 'RMSE' in measure else '≥'} {reach:g}", met=met)
+
+    rmse = {model: arena.rmse_of(fs.create(model).fit(arena.train)) for model in ("funk", "als", "bayes")}
+    ndcg = {model: arena.ndcg_of(fs.create(model).fit(arena.train)) for model in ("ials", "blend")}
+    surprise, implicit = peers.surprise_rmse(arena), peers.implicit_als(arena, 64, 15, 0.5, 30)()()
+    for model in ("funk", "als"):
+        tell(f"RMSE of {model}", rmse[model], "Surprise SVD", surprise, 0.99 if movielens else 1)
+    tell("RMSE of bayes", rmse["bayes"], "myFM", peers.myfm(arena, 16, 200)()(), 0.988 if movielens else 1)
+    tell("NDCG@10 of ials", ndcg["ials"], "implicit, tuned", implicit, 1)
+    tell("NDCG@10 of blend", ndcg["blend"], "implicit, tuned", implicit, 1.1)
+    tell("NDCG@10 of blend", ndcg["blend"], "EASE, best reg", best_ease(arena), 1.03)
+
+
+def futures(ratings):
+    frame = ratings.to_frame().sort_values("time", kind="stable")
+    late = frame.groupby("user").cumcount() >= 0.8 * frame.groupby("user")["user"].transform("size")
+    return {
+        "each user's last fifth": (fs.load(frame[~late]), fs.load(frame[late])),
+        "the last fifth": ratings.split(by="time"),
+    }
+
+
+def run(report, quick):
     report.table("Accuracy on default settings", "Data", "Measure", "Ours", "Peer", "Theirs", "Ratio", "Reach", "")
     for name, path, movielens in sources():
-        arena = Arena(fs.load(path).to_frame())
-        fitted = {model: fs.create(model).fit(arena.train) for model in ("funk", "als", "bayes", "ials", "blend")}
-        surprise, myfm = peers.surprise_rmse(arena), peers.myfm(arena, 16, 200)()()
-        implicit = peers.implicit_als(arena, 64, 15, 0.5, 30)()()
-        for model, peer, theirs, gain in (
-            ("funk", "Surprise SVD", surprise, 0.01),
-            ("als", "Surprise SVD", surprise, 0.01),
-            ("bayes", "myFM", myfm, 0.012),
-        ):
-            ours, reach = arena.rmse_of(fitted[model]), 1 - gain * movielens
-            report.row(
-                name,
-                f"RMSE of {model}",
-                f"{ours:.4f}",
-                peer,
-                f"{theirs:.4f}",
-                f"{ours / theirs:.3f}",
-                f"≤ {reach:g}",
-                met=ours <= reach * theirs,
-            )
-        for model, peer, theirs, reach in (
-            ("ials", "implicit, tuned", implicit, 1),
-            ("blend", "implicit, tuned", implicit, 1.1),
-            ("blend", "EASE, best reg", best_ease(arena), 1.03),
-        ):
-            ours = arena.ndcg_of(fitted[model])
-            report.row(
-                name,
-                f"NDCG@10 of {model}",
-                f"{ours:.4f}",
-                peer,
-                f"{theirs:.4f}",
-                f"{ours / theirs:.3f}",
-                f"≥ {reach:g}",
-                met=ours >= reach * theirs,
-            )
+        against_peers(report, name, Arena(fs.load(path).to_frame()), movielens)
+
+    models = {
+        "blend": fs.Blend(),
+        "blend without order": fs.Blend(adjacent=0, spells=0),
+        "ease": fs.EASE(),
+        "ials": fs.ImplicitALS(),
+        "popular": fs.Popular(),
+    }
+    report.table("NDCG@10 on later ratings", "Data", "Held out", "Users", *models)
+    for name, path in ((name, path) for name, path, movielens in sources() if movielens):
+        for held_out, (train, test) in futures(fs.load(path)).items():
+            found = [fs.evaluate(model.fit(train), test) for model in models.values()]
+            report.row(name, held_out, found[0]["users_judged"], *(f"{one['ndcg@10']:.4f}" for one in found))
