@@ -48,7 +48,7 @@ def choose(model: Learner, train: Ratings, pool: Pool) -> Generator[float, None,
     ladders = {name: ladder for name, ladder in plan.ladders.items() if name in unset}
     plan = plan._replace(ladders=ladders, epochs=plan.epochs if "epochs" in unset else ())
     start: Settings = {name: _tidy(model, name, ladder.start) for name, ladder in ladders.items()}
-    holdout = validation_slice(train, getattr(model, "seed", 0))
+    holdout = validation_slice(replace(train, times=None), getattr(model, "seed", 0))  # spares a copy of the times
     if holdout is None or (model.gives != "stars" and not len(holdout.judges())):
         return chosen | start | ({"epochs": plan.epochs[len(plan.epochs) // 2]} if plan.epochs else {})
     return chosen | (yield from Search(model, plan, holdout, pool).run(start))

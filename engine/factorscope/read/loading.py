@@ -22,6 +22,7 @@ from factorscope.read.settle import settle
 from factorscope.read.table import FrameTable, Table
 from factorscope_data.datasets import DATASETS, TERMS, Dataset, DownloadError
 
+_MANY_ROWS = 4_000_000  # for fewer, handing the parser's memory back costs more time than it is worth
 _ENOUGH_TITLES = 0.8  # a table that was only found nearby must know this share of the items
 
 
@@ -60,7 +61,8 @@ def load(
     reading = partial(report, f"Reading {table.name}")
     with naming_rows(table):
         cells = gather.long(table, roles, kind, reading) if roles else gather.wide(table, kind, reading)
-    pa.default_memory_pool().release_unused()
+    if len(cells.values) > _MANY_ROWS:
+        pa.default_memory_pool().release_unused()
     cells.notes = {"format": table.form} | cells.notes | ({"terms": TERMS} if dataset else {})
     ratings = settle(cells, table.name, kind)
     if file and source != "-":
