@@ -322,3 +322,14 @@ async def test_two_apps_keep_each_others_ratings(open_app, shop):
         Profile(str(shop)).update({118: None, 119: 2})
         await app.press("m", "enter", "5")
     assert sorted(Profile(str(shop)).read().values()) == [2, 5]
+
+
+def test_the_bar_moves_on_a_wait_of_unknown_length(monkeypatch):
+    from factorscope_tui.widgets import bars
+
+    gauges = set()
+    for tick in range(12):
+        monkeypatch.setattr(bars, "monotonic", lambda tick=tick: (tick + 0.5) * bars.LONG_WAIT)
+        gauges.add("".join(words for words, _ in bars._progress("Working", None, "", 80)).split()[0])
+    assert len(gauges) == 7
+    assert {(len(gauge), gauge.count("━")) for gauge in gauges} == {(16, 4)}

@@ -115,8 +115,10 @@ def test_implicit_solvers(rng, dense, k, solver):
 
 @RANKS
 def test_gibbs_sweeps(rng, dense, k):
-    X, Y = vectors(rng, USERS, k), vectors(rng, ITEMS, k)
-    bias, other, weight, other_weight = (rng.uniform(0.5, 1.5, n).astype(F) for n in (USERS, ITEMS, USERS, ITEMS))
+    dense = np.tile(dense, 6)  # rows on both sides of the kernel's batch of cells
+    items = dense.shape[1]
+    X, Y = vectors(rng, USERS, k), vectors(rng, items, k)
+    bias, other, weight, other_weight = (rng.uniform(0.5, 1.5, n).astype(F) for n in (USERS, items, USERS, items))
     root, width = rng.normal(0, 0.2, (k + 1, k + 1)), X.shape[1]
     prior, places = root @ root.T + np.eye(k + 1), [*range(k), width]
     precision, pulls = np.eye(width + 2, width, dtype=F), np.zeros((USERS, width + 1), F)
@@ -129,7 +131,7 @@ def test_gibbs_sweeps(rng, dense, k):
     fixed = Y, other, other_weight, np.ones(width, F), precision, k, _normals(), 9
     exact.sample_rows(*rows_of(dense), X, bias, weight, pulls, report, *fixed)
     for user, (x, row) in enumerate(zip(twins, dense, strict=True)):
-        Z, w, left = np.c_[Y[:, :k], np.ones(ITEMS)], other_weight * (row > 0), row - other
+        Z, w, left = np.c_[Y[:, :k], np.ones(items)], other_weight * (row > 0), row - other
         A, h = prior + weight[user] * (Z.T * w) @ Z, pulls[user, places] + weight[user] * Z.T @ (w * left)
         for f in [*range(k + 1)] * 2:
             draws += 1
