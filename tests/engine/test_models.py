@@ -144,6 +144,11 @@ def test_blend_learns_from_the_order_of_ratings_and_weighs_it_by_what_it_is_wort
     assert models[0].settings["adjacent"] > models[1].settings["adjacent"]
 
 
+def test_blend_takes_counts_of_any_size(frame):
+    tiny = fs.load(frame.assign(rating=frame["rating"] * 1e-6), kind="counts")
+    assert np.isfinite(fs.Blend(factors=8).fit(tiny).recommend()["score"]).all()
+
+
 def test_blend_refuses_weights_that_could_do_nothing(frame):
     timeless = fs.load(frame.drop(columns="time"))
     assert fs.Blend(factors=8).fit(timeless).settings.items() >= {"adjacent": 0, "spells": 0}.items()

@@ -70,10 +70,8 @@ class Spells(ItemwiseModel):
     """
 
     def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
-        reg, halves = 25.0, []
-        ials = ImplicitALS(
-            factors=32, epochs=8, alpha=7 / self.mean_strength(train), reg=reg, damping=self.damping, seed=self.seed
-        )
+        alpha, reg, halves = min(7 / self.mean_strength(train), 1e4), 25.0, []
+        ials = ImplicitALS(factors=32, epochs=8, alpha=alpha, reg=reg, damping=self.damping, seed=self.seed)
         for number, length in enumerate(SPELLS):
             learnt = yield from ials.learn_as_part(number, len(SPELLS), _cut(train, length), pool)
             assert isinstance(learnt, Factors)
