@@ -77,8 +77,7 @@ def compare(
 def compare_runs(runs: Sequence[Run]) -> pd.DataFrame:
     """A row of metrics for each of some runs, which must be on the same data and split."""
     require_comparable(runs)
-    about = ({"run": run.id, "name": run.name, "model": run.model_id} for run in runs)
-    return pd.DataFrame([row | run.metrics | {"seconds": run.seconds} for row, run in zip(about, runs, strict=True)])
+    return pd.DataFrame([run.row() for run in runs])
 
 
 def require_comparable(runs: Sequence[Run]) -> None:

@@ -117,7 +117,8 @@ def top_n(scorer: Scorer, users: Codes, seen: Rows, shelf: Shelf, n: int, pool: 
         for among, ceilings in shortlists(scorer, users, np.flatnonzero(shelf.gates[0] == 0), shelf.ties, depth):
             # A user's first full list has a floor, and that tells which shortlist is long enough for them.
             due = rows[np.isneginf(floors[rows]) | (floors[rows] >= ceilings[rows])]
-            floors[due] = fill(due, among) if len(due) else 0
+            if len(due):
+                floors[due] = fill(due, among)
             if not len(rows := rows[floors[rows] < ceilings[rows]]):
                 break
     fill(rows, None)

@@ -105,7 +105,7 @@ class Training:
                 self.curve.append(self._point(self.model, progress.epoch))
             yield progress
             resumed = clock()
-        yield Progress("scoring", 0)
+        yield Progress("scoring", None)
         self.metrics = evaluate(self.model, self.split.test, self.k, self.liked, self.threads)
 
     def baselines(self) -> dict[str, dict[str, float]]:

@@ -46,8 +46,7 @@ def train(
         trace = replace(trace, baseline=training.baseline())
         for step in training.steps():
             last = step.epoch == step.epochs > 0
-            share = None if step.phase == "scoring" else step.share
-            if job.report(step.describe(model.title), share, force=last) and step.epoch:
+            if job.report(step.describe(model.title), step.share, force=last) and step.epoch:
                 trace = replace(trace, settings=model.settings, curve=tuple(training.curve), epochs=step.epochs)
                 show(replace(trace, seconds=training.seconds))
                 if show_map and model.fitted.scorer.vectors is not None:

@@ -29,7 +29,7 @@ _ONLY_USER = np.zeros(1, np.int32)
 
 class Progress(NamedTuple):
     phase: Literal["choosing", "training", "scoring"]
-    share: float  # of this phase
+    share: float | None  # of this phase, if that is known
     epoch: int = 0  # if not 0, the model can be used as it stands after this epoch
     epochs: int = 0
 

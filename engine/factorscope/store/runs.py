@@ -135,6 +135,10 @@ class Run:
             liked = held_out["item"][held_out["rating"].astype("float32") >= train.liked_from(self.liked)]
         return train.titled(lists.assign(hit=lists["item"].isin(liked)))
 
+    def row(self) -> dict[str, Any]:
+        """Its line in a table of runs."""
+        return {"run": self.id, "name": self.name, "model": self.model_id, **self.metrics, "seconds": self.seconds}
+
     def summary(self) -> dict[str, Any]:
         about = {"run": self.id, "name": self.name, "model": self.model_id, "settings": self.settings}
         return about | {key: getattr(self, key) for key in ("source", "split", "metrics", "seconds", "created")}

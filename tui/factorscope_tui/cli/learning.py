@@ -150,7 +150,7 @@ def sweep(
 def _finish(training: "fs.Training", report: output.Report, name: str | None, replace: bool) -> "fs.Run":
     report("Starting; the first use compiles the kernels", None)
     for step in training.steps():
-        report(step.describe(training.model.title), None if step.phase == "scoring" else step.share)
+        report(step.describe(training.model.title), step.share)
     report("Keeping the run", None)
     return fs.Runs().keep(fs.Run.of(training), name, replace)
 

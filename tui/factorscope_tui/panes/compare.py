@@ -73,7 +73,7 @@ class ComparePane(Pane):
 
     def draw(self) -> None:
         state, listing, under_cursor = self.state, self.listing("runs"), self.run
-        rows = [_row(run) for run in state.runs]  # oldest first, so that of two equals the older is named
+        rows = [run.row() for run in state.runs]  # oldest first, so that of two equals the older is named
         best = {name: min(rows, key=partial(_badness, name)) for name in _FIGURES if any(name in row for row in rows)}
         rows.sort(key=partial(_badness, state.order))
         signs = {state.run and state.run.id: "›", self.marked: "✓"}
@@ -147,10 +147,6 @@ class ComparePane(Pane):
     def action_breakdown(self) -> None:
         run = self.picked
         self.app.push_screen(Sheet(f"{run.label}, by group", _breakdown, run))
-
-
-def _row(run: "fs.Run") -> Row:
-    return {"run": run.id, "name": run.name, "model": run.model_id, **run.metrics, "seconds": run.seconds}
 
 
 def _badness(name: str, row: Row) -> float:
