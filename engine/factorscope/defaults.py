@@ -31,9 +31,9 @@ _FEWEST_ROWS = 30
 _SETUP_EPOCHS = 2  # what a trial costs before its first epoch
 
 
-def validation_slice(train: Ratings, seed: int) -> Holdout | None:
-    """A tenth of the training rows, held out from the rest; None if that is too few to judge by."""
-    rest, held_out = train.split(min(0.1, _MOST_ROWS / len(train)), by="random", seed=seed)
+def validation_slice(train: Ratings, seed: int, share: float = 0.1) -> Holdout | None:
+    """Some of the training rows, held out from the rest; None if that is too few to judge by."""
+    rest, held_out = train.split(min(share, _MOST_ROWS / len(train)), by="random", seed=seed)
     return Holdout.of(rest, held_out) if len(held_out) >= _FEWEST_ROWS else None
 
 

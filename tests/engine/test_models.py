@@ -90,16 +90,19 @@ def test_ease_refuses_a_large_catalogue_before_it_allocates_and_blend_does_witho
 def test_blend_is_watching_times_liking(small):
     from scipy.special import ndtr
 
-    model = fs.Blend(ials=1, ease=0, adjacent=0, spells=0, novelty=0.2, liking=0.5, factors=8, alpha=0.5, reg=10).fit(
-        small.train
-    )
+    weights = {"ials": 1, "broad": 0.6, "ease": 0, "adjacent": 0, "spells": 0}
+    model = fs.Blend(**weights, novelty=0.2, liking=0.5, factors=8, alpha=0.5, reg=13.5).fit(small.train)
     lists = model.recommend(n=5, stars=True).query("stars < 5")
-    parts = (fs.ImplicitALS(factors=k, epochs=10, alpha=alpha, reg=reg) for k, alpha, reg in ((8, 0.5, 10), (16, 2, 6)))
-    watch = sum(part.fit(small.train).predict(lists["user"], lists["item"]) for part in parts) / 2
+
+    def ials(**settings):
+        return fs.ImplicitALS(epochs=10, **settings).fit(small.train).predict(lists["user"], lists["item"])
+
+    broad = (ials(factors=16, alpha=2, reg=8) + ials(factors=32, alpha=2, reg=16)) / 2
+    watch = ials(factors=8, alpha=0.5, reg=13.5) + 0.6 * broad
     popularity = small.train.about(lists["item"])["ratings"].to_numpy() / small.train.item_counts.mean()
     chance = ndtr((lists["stars"] - 3.75) / lists["std"])
     acclaim = model.fitted.scorer.bayes.item_bias[small.train.items.find(lists["item"])]
-    boost = popularity**-0.2 * np.exp(-0.35 * 0.5 * acclaim)
+    boost = popularity**-0.2 * np.exp(-0.28 * 0.5 * acclaim)
     np.testing.assert_allclose(lists["score"], watch * boost * chance**0.5, atol=1e-4)
 
 
@@ -149,6 +152,11 @@ def test_blend_takes_counts_of_any_size(frame):
     assert np.isfinite(fs.Blend(factors=8).fit(tiny).recommend()["score"]).all()
 
 
+@pytest.mark.parametrize("settings", [{"alpha": 1e4, "reg": 1e6}, {"alpha": 0, "reg": 1e-6}])
+def test_blend_takes_settings_at_their_limits(small, settings):
+    assert np.isfinite(fs.Blend(factors=8, **settings).fit(small.train).recommend()["score"]).all()
+
+
 def test_blend_refuses_weights_that_could_do_nothing(frame):
     timeless = fs.load(frame.drop(columns="time"))
     assert fs.Blend(factors=8).fit(timeless).settings.items() >= {"adjacent": 0, "spells": 0}.items()
@@ -157,7 +165,7 @@ def test_blend_refuses_weights_that_could_do_nothing(frame):
     with pytest.raises(fs.SettingError, match="liking needs stars"):
         fs.Blend(liking=1).fit(fs.load(frame, kind="counts"))
     with pytest.raises(fs.SettingError, match="Every weight is 0"):
-        fs.Blend(ials=0, ease=0).fit(timeless)
+        fs.Blend(ials=0, broad=0, ease=0).fit(timeless)
 
 
 @pytest.mark.parametrize("shape", [(150, 120), (40, 300)], ids=["full", "thin"])

@@ -13,9 +13,15 @@ from factorscope.scorers.base import Scorer
 from factorscope.scorers.factors import Posterior
 
 # The settings that weigh the watch score, and the parts that share each weight.
-WATCH = {"ials": ("fine", "broad"), "ease": ("ease",), "adjacent": ("adjacent",), "spells": ("spells",)}
+WATCH = {
+    "ials": ("ials",),
+    "broad": ("broad16", "broad32"),
+    "ease": ("ease",),
+    "adjacent": ("adjacent",),
+    "spells": ("spells",),
+}
 # The parts learn from the ratings' values, so they favour well-rated items already. This takes that back.
-_ACCLAIM = 0.35
+_ACCLAIM = 0.28
 _MARGINS = np.linspace(-REACH, REACH, 1025)
 
 
@@ -26,6 +32,7 @@ class Blended(Scorer):
     counts: Floats  # each item's number of ratings, over the mean one
     threshold: float  # the stars above which an item is liked
     ials: float
+    broad: float
     ease: float
     adjacent: float
     spells: float
@@ -38,7 +45,7 @@ class Blended(Scorer):
 
     @property
     def vectors(self) -> tuple[Floats, Floats] | None:
-        return self.parts["fine"].vectors
+        return self.parts["ials"].vectors
 
     @property
     def weights(self) -> dict[str, float]:

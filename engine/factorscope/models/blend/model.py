@@ -11,7 +11,7 @@ from factorscope.arrays import Codes, Floats
 from factorscope.errors import SettingError, TooLargeError
 from factorscope.models.base import Model
 from factorscope.models.bayes import BayesianMF
-from factorscope.models.blend.parts import SPELLS, Adjacent, EvenEASE, Spells
+from factorscope.models.blend.parts import SPELLS, Adjacent, EvenEASE, Spells, broadened
 from factorscope.models.blend.weighing import weigh
 from factorscope.models.ease import EASE
 from factorscope.models.ials import ImplicitALS
@@ -25,7 +25,7 @@ from factorscope.scorers.factors import Posterior
 from factorscope.settings import factors_setting, seed_setting, setting
 
 _LARGEST_INVERSE = 15_000  # EASE's time grows with the cube of this
-_START = {"ials": 0.22, "ease": 0.45, "adjacent": 0.6, "spells": 0.45, "novelty": 0.2, "liking": 0.5}
+_START = {"ials": 0.06, "broad": 0.15, "ease": 0.45, "adjacent": 0.5, "spells": 0.16, "novelty": 0.15, "liking": 0.55}
 
 
 def _weight_setting(of: str) -> Any:
@@ -37,10 +37,10 @@ class Blend(StrengthModel):
     """Will they watch it, times will they like it:
 
         score = watch × Φ((stars - liked) / σ)^liking
-        watch = (ials·ImplicitALS + ease·EASE + adjacent·Adjacent + spells·Spells) × boost
-        boost = popularity^-novelty × exp(-0.35·liking·b_i)
+        watch = (ials·ImplicitALS + broad·Broad + ease·EASE + adjacent·Adjacent + spells·Spells) × boost
+        boost = popularity^-novelty × exp(-0.28·liking·b_i)
 
-    Implicit ALS is the mean of two: one of `factors` factors and one of 16. `Adjacent` and `Spells` learn from
+    Broad is the mean of two more implicit ALS, of 16 and of 32 factors. `Adjacent` and `Spells` learn from
     the order in which each user rated, and so need times. The stars, σ and the item's bias b_i are
     `BayesianMF`'s, and the stars are what `predict` gives. Counts have no stars, so their score is `watch` alone.
     A part that does not suit the data, such as EASE for a very large catalogue, gets the weight 0.
@@ -49,6 +49,7 @@ class Blend(StrengthModel):
     id, title, summary, gives = "blend", "Blend", "The best lists: will watch, times will like", "score and stars"
 
     ials: float | None = _weight_setting("implicit ALS")
+    broad: float | None = _weight_setting("broad tastes: implicit ALS with few factors")
     ease: float | None = _weight_setting("EASE")
     adjacent: float | None = _weight_setting("items rated one after the other")
     spells: float | None = _weight_setting("items rated in the same spell")
@@ -85,45 +86,49 @@ class Blend(StrengthModel):
         found = super().derived(train) | {name: 0.0 for name in self.idle(train) if name in _START}
         return {name: value for name, value in found.items() if getattr(self, name) is None}
 
-    def _parts(self, train: Ratings) -> dict[str, Model]:
+    def _parts(self, train: Ratings, sweeps: int = 400) -> dict[str, Model]:
+        """`sweeps` are Bayesian MF's on up to 100,000 ratings. The more ratings, the less one differs from the next."""
         shared: dict[str, Any] = {"damping": self.damping, "seed": self.seed}
-        fine = ImplicitALS(factors=self.factors, epochs=10, alpha=self.alpha, reg=self.reg, **shared)
-        broad = replace(fine, factors=16)
-        if self.alpha is not None and self.reg is not None:  # few factors cannot learn by heart, so need less restraint
-            broad.alpha, broad.reg = 4 * self.alpha, 0.6 * self.reg
+        ials = ImplicitALS(factors=self.factors, epochs=10, alpha=self.alpha, reg=self.reg, **shared)
+        parts: dict[str, Model] = {"ials": ials}  # even with no weight: it makes the map
         weighed = {
-            "ease": EvenEASE(reg=self.ease_reg, **shared),
-            "adjacent": Adjacent(**shared),
-            "spells": Spells(**shared),
+            "broad": [broadened(ials, 16), broadened(ials, 32)],
+            "ease": [EvenEASE(reg=self.ease_reg, **shared)],
+            "adjacent": [Adjacent(**shared)],
+            "spells": [Spells(**shared)],
         }
-        parts: dict[str, Model] = {"fine": fine, "broad": broad}  # even with no weight: they make the map
-        parts |= {name: part for name, part in weighed.items() if getattr(self, name) != 0}
+        for name, models in weighed.items():
+            if getattr(self, name) != 0:
+                parts |= zip(WATCH[name], models, strict=True)
         if train.kind != "counts":
-            # The more ratings, the less one sweep differs from the next.
-            sweeps = int(np.clip(200 * (1e5 / len(train)) ** 0.4, 30, 200))
-            parts["bayes"] = BayesianMF(epochs=sweeps, seed=self.seed)
+            epochs = int(np.clip(sweeps * (1e5 / len(train)) ** 0.6, 30, sweeps))
+            parts["bayes"] = BayesianMF(epochs=epochs, seed=self.seed)
         return parts
 
     def _choose(self, train: Ratings, pool: Pool) -> Generator[float, None, defaults.Settings]:
         """Implicit ALS and EASE choose for themselves; then all parts are fitted, to see how best to join them."""
         chosen = self.derived(train)
         parts = replace(self, **chosen)._parts(train)
-        chosen |= yield from defaults.relay(defaults.choose(parts["fine"], train, pool), lambda share: 0.3 * share)
+        chosen |= yield from defaults.relay(defaults.choose(parts["ials"], train, pool), lambda share: 0.3 * share)
         if "ease" in parts and self.ease_reg is None:
             choosing = defaults.choose(parts["ease"], train, pool)
             chosen["ease_reg"] = (yield from defaults.relay(choosing, lambda share: 0.3 + 0.3 * share))["reg"]
         unset = [name for name in _START if (self.given | chosen)[name] is None]
         chosen |= {name: _START[name] for name in unset}
-        holdout = defaults.validation_slice(train, self.seed) if unset else None
+        holdout = defaults.validation_slice(train, self.seed, share=0.2) if unset else None
         if holdout and len(holdout.judges()):
-            for step in replace(self, **chosen).learn(holdout.train, pool):
+            rough = replace(self, **chosen)  # the weights hardly depend on how exact the stars are
+            for step in rough._learn(rough._parts(holdout.train, sweeps=60), holdout.train, pool):
                 yield 0.6 + 0.35 * step.done / step.total
             assert isinstance(step.scorer, Blended)
             chosen |= weigh(step.scorer, unset, holdout, pool)
         return chosen
 
     def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
-        parts, learnt = self._parts(train), {}
+        return self._learn(self._parts(train), train, pool)
+
+    def _learn(self, parts: dict[str, Model], train: Ratings, pool: Pool) -> Iterator[Step]:
+        learnt = {}
         for number, (name, part) in enumerate(parts.items()):
             learnt[name] = yield from part.learn_as_part(number, len(parts), train, pool)
         bayes = learnt.pop("bayes", None)

@@ -24,6 +24,14 @@ SPELLS = (20, 60)  # ratings in a short and in a long spell
 _NEIGHBOURS = 100
 
 
+def broadened(ials: ImplicitALS, factors: int) -> ImplicitALS:
+    """The same with few factors. Those cannot learn by heart, so they can take each rating more seriously."""
+    if ials.alpha is None or ials.reg is None:
+        return replace(ials, factors=factors)
+    alpha, reg = min(4 * ials.alpha, 1e4), float(np.clip(ials.reg * factors / 27, 1e-6, 1e6))
+    return replace(ials, factors=factors, alpha=alpha, reg=reg)
+
+
 @dataclass(kw_only=True, eq=False, repr=False)
 class EvenEASE(EASE):
     """EASE in which busy users count for less, and weights from popular items are pulled harder to zero.
@@ -64,18 +72,18 @@ class Adjacent(ItemwiseModel):
 class Spells(ItemwiseModel):
     """Items that people take up in the same spell. Implicit ALS is fitted to spells in place of users, and
 
-        score = Σ x·Q·(QᵀQ + reg·I)⁻¹·Qᵀ
+        score = Σ x·Q·(QᵀQ + I)⁻¹·Qᵀ
 
     over the two lengths of spell. The score itself needs no times, so it serves a newcomer too.
     """
 
     def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
-        alpha, reg, halves = min(7 / self.mean_strength(train), 1e4), 25.0, []
-        ials = ImplicitALS(factors=32, epochs=8, alpha=alpha, reg=reg, damping=self.damping, seed=self.seed)
+        alpha, halves = min(7 / self.mean_strength(train), 1e4), []
+        ials = ImplicitALS(factors=32, epochs=8, alpha=alpha, reg=25.0, damping=self.damping, seed=self.seed)
         for number, length in enumerate(SPELLS):
             learnt = yield from ials.learn_as_part(number, len(SPELLS), _cut(train, length), pool)
             assert isinstance(learnt, Factors)
-            inverse = np.linalg.inv(learnt.Q.T @ learnt.Q + reg * np.eye(learnt.rank))
+            inverse = np.linalg.inv(learnt.Q.T @ learnt.Q + np.eye(learnt.rank))
             halves.append(learnt.Q @ linalg.square_root(inverse).astype(np.float32))
         L = np.hstack(halves)
         gain, diagonal = np.ones(len(L), np.float32), np.einsum("ik,ik->i", L, L)

@@ -1,7 +1,7 @@
 """How much each part of a blend should count, by the likelihood of the validation rows.
 
 A user's liked items are taken as draws from the items near the top of their list, with chances that rise with
-the score. Unlike NDCG, that is smooth and uses every hit, so a few hundred users can settle six numbers.
+the score. Unlike NDCG, that is smooth and uses every hit, so a few hundred users can settle seven numbers.
 """
 
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from factorscope.pool import Pool
 from factorscope.recommend import Shelf
 from factorscope.scorers.blended import WATCH, Blended
 
-_CANDIDATES = 80
+_CANDIDATES = 30
 # How far each setting is expected to be from its start. For a part's weight, that is in its logarithm.
 _DOUBT = dict.fromkeys(WATCH, 0.7) | {"novelty": 0.15, "liking": 0.25}
 
