@@ -91,7 +91,7 @@ class Blend(StrengthModel):
         shared: dict[str, Any] = {"damping": self.damping, "seed": self.seed}
         ials = ImplicitALS(factors=self.factors, epochs=10, alpha=self.alpha, reg=self.reg, **shared)
         parts: dict[str, Model] = {"ials": ials}  # even with no weight: it makes the map
-        weighed = {
+        weighed: dict[str, list[Model]] = {
             "broad": [broadened(ials, 16), broadened(ials, 32)],
             "ease": [EvenEASE(reg=self.ease_reg, **shared)],
             "adjacent": [Adjacent(**shared)],
