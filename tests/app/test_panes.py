@@ -92,6 +92,15 @@ async def test_the_spectrum_a_sweep_and_a_search(open_app, shop):
         assert "Classic SVD, tuned" in app.text and "best validation rmse" in app.text
 
 
+async def test_a_model_with_no_epochs_has_no_axis_of_them(open_app, shop):
+    async with open_app(shop) as app:
+        await app.press("enter")
+        await app.enter("knn")
+        await app.press("t")
+        bottom = next(row for row, line in enumerate(app.lines) if "fit in" in line)
+        assert re.search("[╌⠀-⣿]{20}", app.lines[bottom - 1])  # a level, where the axis would be
+
+
 async def test_users(open_app):
     async with open_app() as app:
         await app.press("3", "/")

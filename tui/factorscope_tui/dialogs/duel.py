@@ -89,7 +89,7 @@ def _curves(runs: tuple["fs.Run", ...], width: int, height: int) -> list[Line]:
         if len(points) < 2 or (fs.MODELS[run.model_id].gives == "stars") != stars:
             points = [(x, run.metrics[measure]) for x in (1, last) if measure in run.metrics]
         series.append(Series(text.safe(run.label), points, role, mark))
-    return charts.draw(Chart(series, f"epoch; {measure}", x_ticks=[(1, " ")] * (last == 2)), width, height)
+    return charts.draw(Chart(series, f"epoch; {measure}", x_ticks=() if last == 2 else None), width, height)
 
 
 def _differing(runs: tuple["fs.Run", "fs.Run"], width: int, height: int) -> list[Line]:

@@ -32,7 +32,7 @@ class Chart(NamedTuple):
     series: Sequence[Series]
     x_label: str = ""
     x_range: tuple[float, float] | None = None
-    x_ticks: Sequence[tuple[float, str]] = ()
+    x_ticks: Sequence[tuple[float, str]] | None = None  # None for round numbers
     log: bool = False  # of the y axis
 
 
@@ -64,7 +64,8 @@ def draw(chart: Chart, width: int, height: int) -> list[Line]:
     figure.theme("colorless")
     figure.axes(False)
     y_ticks = _powers(low, high) if chart.log else _ticks(low, high, max((height - len(legend)) // 3, 3))
-    x_ticks = chart.x_ticks or _ticks(left, right, max(width // 10, 2), whole=right - left >= 1)
+    if (x_ticks := chart.x_ticks) is None:
+        x_ticks = _ticks(left, right, max(width // 10, 2), whole=right - left >= 1)
     for axis, limits, ticks, gap in (("x", (left, right), x_ticks, ""), ("y", (low, high), y_ticks, " ")):
         figure.ruler(axis).lim(*limits)
         figure.ruler(axis).ticks([at for at, _ in ticks], [label + gap for _, label in ticks])

@@ -35,7 +35,7 @@ def of_trace(trace: Trace, ghost: Trace | None) -> Sequence[Chart]:
         series("before", ghost, HELD_OUT, "faint", "faint"),
     ]
     held_out = series(f"{rows} {'RMSE' if stars else 'NDCG@10'}", trace, HELD_OUT, "accent", "line")
-    axis = ("epoch", span) if trace.epochs > 1 else ("", span, [(1, " ")])
+    axis = ("epoch", span) if trace.epochs > 1 else ("", span, ())
     if not stars:
         loss = Chart(
             [series("", ghost, TRAIN, "faint", "faint"), series("training loss", trace, TRAIN, "primary", "dots")],
