@@ -18,6 +18,8 @@ from factorscope.scorers.base import Scorer
 from factorscope.scorers.factors import Factors
 from factorscope.settings import epochs_setting, factors_setting, setting
 
+_FADED = 1e-4  # of the longest vector
+
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class ImplicitALS(FactorModel, StrengthModel):
@@ -56,7 +58,10 @@ class ImplicitALS(FactorModel, StrengthModel):
                 solve_rows(*job.rows, *job.other, True, job.spectrum + reg, zero, zero, *job.effort)
 
         by_user, by_item = (rows.mapped(lambda r: self._weights(train, r)) for rows in (train.by_user, train.by_item))
-        return alternate(learnt, by_user, by_item, self.epochs, solve, pool)
+        for step in alternate(learnt, by_user, by_item, self.epochs, solve, pool):
+            if step.done == step.total:
+                pool.map(_clear_faded, (learnt.P, learnt.Q))
+            yield step
 
     def measure_loss(self, train: Ratings, scorer: Scorer, pool: Pool) -> float:
         """The sum above for each rating; its part over rated cells is taken from a sample of a large table."""
@@ -77,3 +82,12 @@ class ImplicitALS(FactorModel, StrengthModel):
 
     def _weights(self, train: Ratings, values: Floats) -> Floats:
         return np.float32(self.alpha) * self.strengths(train, values)
+
+
+def _clear_faded(vectors: Floats) -> None:
+    """A row with no ties to the rest fades towards zero, and what is left of its start would list items by lot.
+
+    At zero all items tie, so the most rated come first.
+    """
+    squares = np.einsum("ik,ik->i", vectors, vectors)
+    vectors[squares < _FADED**2 * squares.max()] = 0
