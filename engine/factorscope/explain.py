@@ -12,10 +12,11 @@ from factorscope.ratings import Ratings, as_written
 
 
 class Liking(NamedTuple):
-    """`Blend`'s score as a product, and the stars behind its second factor."""
+    """`Blend`'s score as watch × chance^power, and the stars behind that chance."""
 
     watch: float
-    chance: float  # of liking, raised to the setting `liking`
+    chance: float  # of liking
+    power: float  # the setting `liking`, or 0 where watch is below 0, since dislike would then raise the score
     stars: "Explanation"
 
 
@@ -44,11 +45,9 @@ class Explanation:
         because = pd.DataFrame(rated | {"effect": parts.effects[order].astype(np.float64)})
         taste = score - parts.mean - parts.user_bias - parts.item_bias
         liking = None
-        if parts.blended:
-            watch, stars, of_stars = parts.blended
-            liking = Liking(
-                watch, score / watch if watch > 1e-9 else 1.0, cls.of(stars, of_stars, train, items, values)
-            )
+        if parts.product:
+            watch, chance, power, stars, of_stars = parts.product
+            liking = Liking(watch, chance, power, cls.of(stars, of_stars, train, items, values))
         return cls(score, parts.mean, parts.user_bias, parts.item_bias, taste, because, parts.exact, liking)
 
     def strongest(self, n: int = 5) -> pd.DataFrame:

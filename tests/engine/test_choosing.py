@@ -188,5 +188,5 @@ def test_without_a_scheduler_or_the_extra_the_message_says_what_to_do(small, mon
 def test_a_search_leaves_out_the_settings_that_the_data_has_no_use_for(frame):
     counts = fs.load(frame.drop(columns="time"), kind="counts")
     trials = fs.tune(counts, "blend", trials=3, fixed={"factors": 4}).trials
-    assert list(trials.columns) == ["trial", "ndcg@10", "ials", "ease", "novelty", "alpha", "reg", "ease_reg"]
+    assert list(trials.columns[2:]) == ["ials", "broad", "ease", "popular", "novelty", "alpha", "reg", "ease_reg"]
     assert trials["ndcg@10"].notna().all()

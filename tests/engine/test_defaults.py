@@ -40,6 +40,28 @@ def test_data_where_most_users_have_one_rating(name):
     assert metrics(name, frame)["rmse"] < 1.015 * metrics("bias", frame)["rmse"]
 
 
+@pytest.fixture(scope="module")
+def thin():
+    """5,000 users with one rating and 600 with three. Popularity is all there is to learn."""
+    rng, chances = np.random.default_rng(0), 1 / np.arange(1, 401)
+    users = np.append(np.arange(5_000), np.repeat(np.arange(5_000, 5_600), 3))
+    items = rng.choice(400, len(users), p=chances / chances.sum())
+    return pd.DataFrame({"user": users, "item": items, "rating": rng.integers(1, 6, len(users))})
+
+
+@pytest.mark.parametrize(("name", "share"), [("blend", 0.97), ("bpr", 0.9), ("ials", 0.75)])
+def test_lists_where_most_users_have_one_rating(name, share, thin):
+    assert metrics(name, thin)["ndcg@10"] > share * metrics("popular", thin)["ndcg@10"]
+
+
+def test_implicit_als_lists_the_most_rated_for_someone_it_learnt_nothing_of(thin):
+    loner = pd.DataFrame({"user": [-1], "item": [-1], "rating": [5]})
+    ratings = fs.load(pd.concat([thin, loner]))
+    model, most_rated = fs.ImplicitALS().fit(ratings), fs.Popular().fit(ratings).recommend(-1)["item"].tolist()
+    assert model.recommend(-1)["item"].tolist() == model.recommend_for({-1: 5})["item"].tolist() == most_rated
+    assert np.isfinite(fs.project(model).points).all()
+
+
 @pytest.mark.parametrize("name", ["funk", "als", "ials", "bpr"])
 def test_the_search_runs_at_most_nine_fits_of_epochs(name, demo_split):
     steps = []

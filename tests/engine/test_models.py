@@ -90,7 +90,7 @@ def test_ease_refuses_a_large_catalogue_before_it_allocates_and_blend_does_witho
 def test_blend_is_watching_times_liking(small):
     from scipy.special import ndtr
 
-    weights = {"ials": 1, "broad": 0.6, "ease": 0, "adjacent": 0, "spells": 0}
+    weights = {"ials": 1, "broad": 0.6, "ease": 0, "adjacent": 0, "spells": 0, "popular": 0.1}
     model = fs.Blend(**weights, novelty=0.2, liking=0.5, factors=8, alpha=0.5, reg=13.5).fit(small.train)
     lists = model.recommend(n=5, stars=True).query("stars < 5")
 
@@ -98,12 +98,27 @@ def test_blend_is_watching_times_liking(small):
         return fs.ImplicitALS(epochs=10, **settings).fit(small.train).predict(lists["user"], lists["item"])
 
     broad = (ials(factors=16, alpha=2, reg=8) + ials(factors=32, alpha=2, reg=16)) / 2
-    watch = ials(factors=8, alpha=0.5, reg=13.5) + 0.6 * broad
-    popularity = small.train.about(lists["item"])["ratings"].to_numpy() / small.train.item_counts.mean()
+    counts = small.train.about(lists["item"])["ratings"].to_numpy()
+    watch = ials(factors=8, alpha=0.5, reg=13.5) + 0.6 * broad + 0.1 * 100 * counts / len(small.train)
+    popularity = counts / small.train.item_counts.mean()
     chance = ndtr((lists["stars"] - 3.75) / lists["std"])
     acclaim = model.fitted.scorer.bayes.item_bias[small.train.items.find(lists["item"])]
     boost = popularity**-0.2 * np.exp(-0.28 * 0.5 * acclaim)
     np.testing.assert_allclose(lists["score"], watch * boost * chance**0.5, atol=1e-4)
+
+
+def test_blend_explains_with_the_chance_of_liking_itself(small):
+    from scipy.special import ndtr
+
+    model = fs.Blend(factors=8, popular=0.01).fit(small.train)
+    listed = model.recommend(small.train.users.values[0], n=999, stars=True).query("0.5 < stars < 5")
+    assert listed["score"].min() < 0 < listed["score"].max()
+    for row in listed[::5].itertuples():
+        why = model.explain(small.train.users.values[0], row.item)
+        watch, chance, power, _ = why.liking
+        assert chance == pytest.approx(ndtr((row.stars - 3.75) / row.std), abs=1e-3)
+        assert watch * chance**power == pytest.approx(row.score, abs=1e-3)
+        assert why.because["effect"].sum() == pytest.approx(why.taste, abs=1e-3)
 
 
 def test_adjacent_is_its_formula():
@@ -165,7 +180,7 @@ def test_blend_refuses_weights_that_could_do_nothing(frame):
     with pytest.raises(fs.SettingError, match="liking needs stars"):
         fs.Blend(liking=1).fit(fs.load(frame, kind="counts"))
     with pytest.raises(fs.SettingError, match="Every weight is 0"):
-        fs.Blend(ials=0, broad=0, ease=0).fit(timeless)
+        fs.Blend(ials=0, broad=0, ease=0, popular=0).fit(timeless)
 
 
 @pytest.mark.parametrize("shape", [(150, 120), (40, 300)], ids=["full", "thin"])
@@ -181,6 +196,8 @@ def test_even_ease_is_ease_with_weighted_users_and_a_ridge_for_each_item(shape):
 
 def test_blend_leaves_ease_out_where_it_would_take_too_long(small, monkeypatch):
     monkeypatch.setattr(blend, "_LARGEST_INVERSE", 10)
+    with pytest.raises(fs.SettingError, match="ease_reg needs EASE"):
+        fs.Blend(ease_reg=100).fit(small.train)
     assert fs.Blend(factors=8).fit(small.train).settings["ease"] == 0
 
 

@@ -45,8 +45,17 @@ class Parts(NamedTuple):
     mean: float = 0.0
     user_bias: float = 0.0
     item_bias: float = 0.0
-    # For a score that is "will watch" times "will like": the first of those, and the stars with their own parts.
-    blended: "tuple[float, float, Parts] | None" = None
+    product: "Product | None" = None
+
+
+class Product(NamedTuple):
+    """A score that is watch × chance^power, and the stars behind that chance of liking."""
+
+    watch: float
+    chance: float
+    power: float
+    stars: float
+    of_stars: Parts
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -19,6 +19,7 @@ WATCH = {
     "ease": ("ease",),
     "adjacent": ("adjacent",),
     "spells": ("spells",),
+    "popular": ("popular",),
 }
 # The parts learn from the ratings' values, so they favour well-rated items already. This takes that back.
 _ACCLAIM = 0.28
@@ -36,6 +37,7 @@ class Blended(Scorer):
     ease: float
     adjacent: float
     spells: float
+    popular: float
     novelty: float
     liking: float
 

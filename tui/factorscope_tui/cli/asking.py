@@ -104,7 +104,8 @@ def explain(run: str, user: str | None, history: str | None, item: str, as_json:
         {name: part for name, part in vars(why).items() if isinstance(part, float) and (part or name == "score")}
     )
     if why.liking:
-        output.facts({"will watch": why.liking.watch, "will like": why.liking.chance, "stars": why.liking.stars.score})
+        watch, chance, power, stars = why.liking
+        output.facts({"will watch": watch, "will like": chance, "to the power": power, "stars": stars.score})
     how = "all of them add up to the taste match" if why.exact else "an approximation"
     print(f"\nThe ratings that moved it most ({how}):\n")
     output.table(model.fitted.train.titled(why.strongest()).drop(columns="genres", errors="ignore"), as_json=False)

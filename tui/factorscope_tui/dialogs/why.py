@@ -18,12 +18,12 @@ def why(run: "fs.Run", person: Any, item: Any) -> Page:
     )
     told = [_sum("stars" if model.gives == "stars" else "score", found)]
     if found.liking:
-        watch, chance, stars = found.liking
+        watch, chance, power, stars = found.liking
         told = [
             [
                 ("score ", "muted"),
                 (f"{found.score:.3f}", "bold accent"),
-                (f" = will watch {watch:.3f} × will like {chance:.2f}", ""),
+                (f" = will watch {watch:.3f} × will like {chance:.2f}^{power:g}", ""),
             ],
             _sum("stars", stars),
         ]

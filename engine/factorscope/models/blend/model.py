@@ -11,11 +11,11 @@ from factorscope.arrays import Codes, Floats
 from factorscope.errors import SettingError, TooLargeError
 from factorscope.models.base import Model
 from factorscope.models.bayes import BayesianMF
-from factorscope.models.blend.parts import SPELLS, Adjacent, EvenEASE, Spells, broadened
+from factorscope.models.blend.parts import SPELLS, Adjacent, EvenEASE, Share, Spells, broadened
 from factorscope.models.blend.weighing import weigh
 from factorscope.models.ease import EASE
 from factorscope.models.ials import ImplicitALS
-from factorscope.models.learner import Parts, Step
+from factorscope.models.learner import Parts, Product, Step
 from factorscope.models.strength import StrengthModel
 from factorscope.pool import Pool
 from factorscope.ratings import Ratings
@@ -25,7 +25,8 @@ from factorscope.scorers.factors import Posterior
 from factorscope.settings import factors_setting, seed_setting, setting
 
 _LARGEST_INVERSE = 15_000  # EASE's time grows with the cube of this
-_START = {"ials": 0.06, "broad": 0.15, "ease": 0.45, "adjacent": 0.5, "spells": 0.16, "novelty": 0.15, "liking": 0.55}
+_WEIGHTS = {"ials": 0.06, "broad": 0.15, "ease": 0.45, "adjacent": 0.5, "spells": 0.16, "popular": 0.25}
+_START = _WEIGHTS | {"novelty": 0.15, "liking": 0.55}
 
 
 def _weight_setting(of: str) -> Any:
@@ -37,11 +38,12 @@ class Blend(StrengthModel):
     """Will they watch it, times will they like it:
 
         score = watch × Φ((stars - liked) / σ)^liking
-        watch = (ials·ImplicitALS + broad·Broad + ease·EASE + adjacent·Adjacent + spells·Spells) × boost
+        watch = (ials·ImplicitALS + broad·Broad + ease·EASE + adjacent·Adjacent + spells·Spells + popular·Share) × boost
         boost = popularity^-novelty × exp(-0.28·liking·b_i)
 
     Broad is the mean of two more implicit ALS, of 16 and of 32 factors. `Adjacent` and `Spells` learn from
-    the order in which each user rated, and so need times. The stars, σ and the item's bias b_i are
+    the order in which each user rated, and so need times. Share is the item's percentage of all ratings, which
+    carries the lists where the data is too thin for the rest. The stars, σ and the item's bias b_i are
     `BayesianMF`'s, and the stars are what `predict` gives. Counts have no stars, so their score is `watch` alone.
     A part that does not suit the data, such as EASE for a very large catalogue, gets the weight 0.
     """
@@ -53,6 +55,7 @@ class Blend(StrengthModel):
     ease: float | None = _weight_setting("EASE")
     adjacent: float | None = _weight_setting("items rated one after the other")
     spells: float | None = _weight_setting("items rated in the same spell")
+    popular: float | None = _weight_setting("what everyone rates")
     novelty: float | None = setting("Discount on popular items", limits=(-0.5, 1.0), search=(0.0, 0.4))
     liking: float | None = setting("Power of the chance of liking", limits=(0.0, 10.0), search=(0.0, 2.0))
     factors: int = factors_setting(128)
@@ -67,6 +70,8 @@ class Blend(StrengthModel):
             if getattr(self, name):
                 raise SettingError(f"{name} needs {need}, and this data has none. Leave it unset.")
         settled = self.given | self.derived(train)
+        if self.ease_reg is not None and self.ease is None and settled["ease"] == 0:
+            raise SettingError("ease_reg needs EASE, which is left out on so large a catalogue. Leave it unset.")
         if all(settled[name] == 0 for name in WATCH):
             raise SettingError(f"Every weight is 0. Give one of {', '.join(WATCH)} a weight above 0.")
 
@@ -80,6 +85,8 @@ class Blend(StrengthModel):
             idle += ["ease", "ease_reg"]
         if len(train) < SPELLS[0] * len(train.users):  # most spells would be whole users
             idle.append("spells")
+        if len(train) >= 50_000 and np.median(train.user_counts) >= 20:  # the other parts have enough to go on
+            idle.append("popular")
         return idle
 
     def derived(self, train: Ratings) -> defaults.Settings:
@@ -96,6 +103,7 @@ class Blend(StrengthModel):
             "ease": [EvenEASE(reg=self.ease_reg, **shared)],
             "adjacent": [Adjacent(**shared)],
             "spells": [Spells(**shared)],
+            "popular": [Share()],
         }
         for name, models in weighed.items():
             if getattr(self, name) != 0:
@@ -148,16 +156,20 @@ class Blend(StrengthModel):
     def split_score(self, train: Ratings, scorer: Scorer, user: int, items: Codes, values: Floats, item: int) -> Parts:
         """The watch score's exact parts, each scaled by the chance of liking, which is not split."""
         assert isinstance(scorer, Blended)
-        effects, parts, asked = np.zeros(len(items)), self._parts(train), (user, items, values, item)
+        parts, asked = self._parts(train), (user, items, values, item)
+        effects, for_anyone = np.zeros(len(items)), 0.0
         for name, weight in scorer.weights.items():
-            effects += weight * scorer.boost[item] * parts[name].split_score(train, scorer.parts[name], *asked).effects
-        if (watch := float(effects.sum())) > 1e-9:
-            effects *= scorer.table(np.array([user], np.int32))[0, item] / watch
+            split = parts[name].split_score(train, scorer.parts[name], *asked)
+            effects += weight * scorer.boost[item] * split.effects
+            for_anyone += float(weight * scorer.boost[item] * split.item_bias)
         if scorer.bayes is None:
-            return Parts(effects, exact=True)
-        stars = float(scorer.bayes.table(np.array([user], np.int32))[0, item])
-        of_stars = parts["bayes"].split_score(train, scorer.bayes, *asked)
-        return Parts(effects, exact=False, blended=(watch, stars, of_stars))
+            return Parts(effects, exact=True, item_bias=for_anyone)
+        pair, watch = (np.array([user], np.int32), np.array([item], np.int32)), float(effects.sum()) + for_anyone
+        with Pool(1) as pool:
+            chance, stars = float(scorer.chances(*pair, pool)[0]), float(scorer.stars(*pair, pool)[0])
+        power = scorer.liking if watch > 0 else 0.0
+        product = Product(watch, chance, power, stars, parts["bayes"].split_score(train, scorer.bayes, *asked))
+        return Parts(effects * chance**power, exact=False, item_bias=for_anyone * chance**power, product=product)
 
 
 def _unmet_needs(train: Ratings) -> dict[str, str]:

@@ -11,6 +11,7 @@ from factorscope.arrays import Floats, Rows
 from factorscope.ids import Ids
 from factorscope.kernels.neighbours import adjacent
 from factorscope.kernels.sparse import group, row_numbers, starts_of
+from factorscope.models.baselines import Popular
 from factorscope.models.ease import EASE
 from factorscope.models.ials import ImplicitALS
 from factorscope.models.itemwise import ItemwiseModel, kept_neighbours
@@ -88,6 +89,14 @@ class Spells(ItemwiseModel):
         L = np.hstack(halves)
         gain, diagonal = np.ones(len(L), np.float32), np.einsum("ik,ik->i", L, L)
         yield Step(1, 1, ThinWeights(self.input_rows(train, train.by_user), L, gain, diagonal))
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Share(Popular):
+    """score = the item's percentage of all ratings."""
+
+    def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
+        yield Step(1, 1, Factors.ranking(100 * train.item_counts / len(train), len(train.users)))
 
 
 def _cut(train: Ratings, length: int) -> Ratings:

@@ -1,7 +1,7 @@
 """How much each part of a blend should count, by the likelihood of the validation rows.
 
 A user's liked items are taken as draws from the items near the top of their list, with chances that rise with
-the score. Unlike NDCG, that is smooth and uses every hit, so a few hundred users can settle seven numbers.
+the score. Unlike NDCG, that is smooth and uses every hit, so a few hundred users can settle eight numbers.
 """
 
 from collections.abc import Sequence
@@ -17,6 +17,8 @@ from factorscope.recommend import Shelf
 from factorscope.scorers.blended import WATCH, Blended
 
 _CANDIDATES = 30
+# How thin the data is decides this weight, over a range too wide for one list of candidates.
+_POPULAR = (1.0, 0.25, 0.06, 0.015, 0.004)
 # How far each setting is expected to be from its start. For a part's weight, that is in its logarithm.
 _DOUBT = dict.fromkeys(WATCH, 0.7) | {"novelty": 0.15, "liking": 0.25}
 
@@ -26,7 +28,9 @@ def weigh(start: Blended, unset: Sequence[str], holdout: Holdout, pool: Pool) ->
     from scipy.optimize import minimize
     from scipy.special import log_softmax
 
-    judged = holdout.judge(start, Shelf.of(holdout.train), _CANDIDATES, pool, defaults.JUDGES)
+    starts = [replace(start, popular=weight) for weight in _POPULAR] if "popular" in unset else [start]
+    tried = ((one, holdout.judge(one, Shelf.of(holdout.train), _CANDIDATES, pool, defaults.JUDGES)) for one in starts)
+    start, judged = max(tried, key=lambda trial: trial[1].ndcg.mean())
     rows = np.flatnonzero(judged.hits.any(axis=1))
     if not len(rows):
         return {}
