@@ -40,6 +40,7 @@ class Job:
     steps: int | None = None  # while paused, how many epochs may still pass
     _signal: threading.Condition = field(default_factory=threading.Condition)
     _reported: float = 0.0
+    _up_to_date: bool = True  # whether the last report was told
     _last_epoch: float = 0.0
 
     def control(self, **changes: Any) -> None:
@@ -58,6 +59,7 @@ class Job:
         if due := force or share is None or self.steps is not None or monotonic() - self._reported > _REPORT_EVERY:
             self._reported = monotonic()
             self.send(lambda: vars(self).update(doing=doing, share=share))
+        self._up_to_date = due
         return due
 
     def rest(self, pace: float) -> None:
@@ -65,8 +67,9 @@ class Job:
         with self._signal:
             if pace and self.steps is None:
                 self._signal.wait(self._last_epoch + 1 / pace - monotonic())
-            self._signal.wait_for(lambda: self.cancelled or self.steps != 0)
-            self.steps = self.steps and self.steps - 1
+            if self._up_to_date:  # or else pause after the next epoch, so that the screen shows where it stopped
+                self._signal.wait_for(lambda: self.cancelled or self.steps != 0)
+                self.steps = self.steps and self.steps - 1
         self._last_epoch = monotonic()
 
 
