@@ -1,11 +1,11 @@
 """When to draw a frame. With nothing to show there are none, so an idle app sends nothing."""
 
+from asyncio import TimerHandle, get_running_loop
 from collections.abc import Callable
 from time import monotonic
 from typing import Any
 
 from textual.app import App
-from textual.timer import Timer
 
 from factorscope_tui.widgets.canvas import Canvas
 
@@ -16,7 +16,7 @@ _BYTES_A_CELL = 9  # a second, for frames that nobody waits for: 17 kB at 80×24
 class Pacer:
     def __init__(self, app: App[Any], draw: Callable[[], None]) -> None:
         self._app, self._draw = app, draw
-        self._next: tuple[float, Timer] | None = None
+        self._next: tuple[float, TimerHandle] | None = None
         self._last, self._bytes_before = 0.0, 0
 
     @property
@@ -28,8 +28,9 @@ class Pacer:
         due = max(self._last + gap, monotonic())
         if self._next is None or due < self._next[0] - 0.005:
             if self._next:
-                self._next[1].stop()
-            self._next = due, self._app.set_timer(max(due - monotonic(), 0.001), self.now)
+                self._next[1].cancel()
+            # Not Textual's timer: it drops a call that is late, and no frame would ever follow.
+            self._next = due, get_running_loop().call_later(due - monotonic(), self._app.call_next, self.now)
 
     def in_time(self) -> None:
         """Ask for a frame that nobody waits for: it comes once a slow link has had time to send the last."""
