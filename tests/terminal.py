@@ -44,7 +44,9 @@ class Terminal:
 
     @property
     def text(self):
-        return "\n".join(self.screen.display)
+        # Not pyte's `display`, which fails while a frame has drawn over half of a wide character.
+        rows = (self.screen.buffer[y] for y in range(self.screen.lines))
+        return "\n".join("".join(row[x].data for x in range(self.screen.columns)) for row in rows)
 
     def resize(self, width, height):
         self.screen.resize(height, width)
@@ -81,7 +83,7 @@ class Terminal:
     def settle(self, quiet=1.0):
         """Wait until no work is shown and nothing more comes."""
         self.until(
-            lambda: not self.listen(quiet) and not self.screen.display[-2].strip().startswith(("─", "━", "-", "="))
+            lambda: not self.listen(quiet) and not self.text.split("\n")[-2].strip().startswith(("─", "━", "-", "="))
         )
 
     def end(self, patience=10):

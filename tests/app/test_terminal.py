@@ -166,3 +166,9 @@ def test_keys_that_come_in_one_burst_go_where_they_were_meant(shop):
         terminal.until(lambda: re.search(r"epochs +7 ", terminal.text))
         terminal.send("3")
         terminal.until("for user 120,")
+
+
+def test_the_screen_can_be_read_in_the_middle_of_a_frame():
+    with Terminal(command=["true"]) as terminal:
+        terminal.feed("千尋\rx".encode())
+        assert terminal.text.startswith("x尋 ")
