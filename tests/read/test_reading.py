@@ -4,6 +4,8 @@ import sys
 import pandas as pd
 import pyarrow as pa
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from pyarrow import parquet
 
 import factorscope as fs
@@ -96,6 +98,25 @@ def test_repeats_keep_the_latest_and_empty_ratings_are_counted(read):
     ratings = read("user,item,rating,time\n1,1,5,30\n1,1,2,10\n2,1,0,5\n3,1,,5\n")
     assert rows(ratings) == [(1, 1, 5, 30), (2, 1, 0, 5)]
     assert (ratings.notes["repeats"], ratings.notes["empty"], ratings.shape) == (1, 1, (2, 1))
+
+
+@pytest.mark.parametrize("kind", ["ratings", "counts"])
+@pytest.mark.parametrize("columns", [["user", "item", "rating"], ["user", "item", "rating", "time"]])
+@given(st.lists(st.tuples(*[st.integers(1, 4)] * 4), max_size=60))
+def test_repeats_merge_as_in_pandas(kind, columns, drawn):
+    frame = pd.DataFrame([(8, 8, 1, 1), *drawn, (9, 9, 2, 1)], columns=["user", "item", "rating", "time"])[columns]
+    pairs = frame.sort_values(columns[3:], kind="stable").groupby(["user", "item"])
+    twin = pairs.tail(1).sort_index()
+    if kind == "counts":
+        twin["rating"] = pairs["rating"].transform("sum")
+    ratings = fs.load(frame, kind=kind)
+    assert rows(ratings) == list(twin.itertuples(index=False, name=None))
+    assert ratings.notes.get("repeats", 0) == len(frame) - len(twin)
+
+
+def test_small_counts_are_not_lost_beside_a_large_one(read):
+    ratings = read("user,item,plays\n2,2,1\n1,1,16777216\n" + "1,1,1\n" * 100)
+    assert rows(ratings) == [(2, 2, 1), (1, 1, 16777316)]
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ _RATINGS = re.compile(rf"u\.data|.*\.inter|(ratings?|user_artists|interactions|p
 _ITEMS = re.compile(rf".*\.item|(movies|items|artists|sectors|books|products|titles|films){_ENDING}", re.I)
 _LINKS = re.compile(rf"links{_ENDING}", re.I)
 _TABLE = re.compile(rf"(?!readme|licen[sc]e).*({_ENDING}|\.zip)", re.I)
-_BLOCK = 3_000_000
+_BLOCK = 1_500_000
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,7 @@ class File:
         with self.open() as raw:
             stream = gzip.GzipFile(fileobj=raw) if packed else raw
             while block := stream.read(size):
+                block += stream.readline(_BLOCK)  # a block of whole lines need not be cut and joined later
                 unpacked, size = unpacked + len(block), _BLOCK
                 limits.check_size(self.name, unpacked, raw.tell())
                 yield block, raw.tell() / max(self.size, 1)
@@ -111,10 +112,10 @@ def is_workbook(file: File) -> bool:
 def _of_stream(name: str, stream: IO[bytes]) -> File:
     """A pipe can be read but once, and an error needs its line again."""
     content = io.BytesIO()
-    while block := stream.read(_BLOCK):
+    while block := stream.read(limits.LINE_BYTES + 1):
         content.write(block)
         limits.check_size(name, content.tell(), content.tell())
-        if content.tell() == _BLOCK and b"\n" not in block and b"\r" not in block:
+        if content.tell() == len(block) > limits.LINE_BYTES and b"\n" not in block and b"\r" not in block:
             break  # no table; its reader will say so
     return of_bytes(name, content.getvalue())
 

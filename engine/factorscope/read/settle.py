@@ -6,10 +6,13 @@ import pandas as pd
 from factorscope.arrays import Array
 from factorscope.errors import DataError
 from factorscope.ids import Ids
+from factorscope.pool import Pool, chunks
 from factorscope.ratings import Kind, Ratings
 from factorscope.read import names
 from factorscope.read.convert import NO_TIME
 from factorscope.read.gather import Cells
+
+_FEW_ROWS = 500_000  # so few are checked for repeats far sooner than numba is imported
 
 
 def settle(cells: Cells, name: str, kind: Kind | None) -> Ratings:
@@ -81,28 +84,21 @@ def _refuse_stray(cells: Cells, levels: Array) -> None:
 
 def _merge_repeats(cells: Cells, add: bool) -> None:
     """Of a repeated user and item, keep the latest row, with the sum of them all if `add`."""
+    few = len(cells.values) < _FEW_ROWS
+    if not (few and pd.Index(cells.user_codes.astype(np.int64) * len(cells.items) + cells.item_codes).is_unique):
+        _leave_out(cells, _superseded(cells, add), "repeats")
 
-    def pairs() -> Array:
-        keys: Array = cells.user_codes.astype(np.int64 if len(cells.users) * len(cells.items) >= 2**32 else np.uint32)
-        keys *= len(cells.items)
-        return np.asarray(np.add(keys, cells.item_codes, out=keys, casting="unsafe"))
 
-    ordered = pairs()
-    if (ordered[1:] > ordered[:-1]).all():
-        return
-    ordered.sort()
-    if not len(repeated := ordered[1:][ordered[1:] == ordered[:-1]]):
-        return
-    keys = pairs()
-    rows = np.flatnonzero(pd.Index(keys).isin(repeated))
-    rows = rows[np.lexsort((keys[rows],) if cells.times is None else (cells.times[rows], keys[rows]))]
-    latest = np.append(keys[rows][1:] != keys[rows][:-1], True)
-    if add:
-        firsts = np.flatnonzero(np.roll(latest, 1))
-        cells.values[rows[latest]] = np.add.reduceat(cells.values[rows], firsts, dtype=np.float64)
-    earlier = np.zeros(len(keys), bool)
-    earlier[rows[~latest]] = True
-    _leave_out(cells, earlier, "repeats")
+def _superseded(cells: Cells, add: bool) -> Array:
+    from factorscope.kernels.repeats import sort_by_user, superseded
+
+    by_user = np.empty((size := len(cells.values), 2), np.uint32)
+    given = cells.user_codes, cells.item_codes, len(cells.users), by_user
+    with Pool() as pool:
+        starts = pool.map(lambda half: sort_by_user(half.start, half.stop, *given), chunks(size, size // 2 + 1))
+    times = np.empty(0, np.int64) if cells.times is None else cells.times
+    counts = cells.values if add else np.empty(0, np.float32)
+    return np.asarray(superseded(np.stack(starts), by_user, len(cells.items), times, counts))
 
 
 def _number_dates(cells: Cells, name: str) -> None:

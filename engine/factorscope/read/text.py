@@ -98,7 +98,8 @@ class TextTable(Table):
             )
         except pa.ArrowInvalid:
             return None
-        columns = {place: table[str(place)].combine_chunks() for place in places}
+        pieces = {place: table[str(place)] for place in places}  # combining copies even a single piece
+        columns = {at: one.chunk(0) if one.num_chunks == 1 else one.combine_chunks() for at, one in pieces.items()}
         return [columns[place] if place in types else narrow(columns[place]) for place in places]
 
     def _records(self, number: int) -> Iterator[tuple[Record, str, str]]:
