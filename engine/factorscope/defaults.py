@@ -28,6 +28,7 @@ _BUDGET = 7.0  # fits; the rest of the ten is for the split, the last trial's ov
 _FULL_SEARCH_ROWS = 4_000_000  # past this a fit is a long wait, and the budget shrinks
 _MOST_ROWS = 200_000
 _FEWEST_ROWS = 30
+_PATIENCE = 2  # looks without gain that a trial sits through, if its model stalls
 _SETUP_EPOCHS = 2  # what a trial costs before its first epoch
 
 
@@ -125,6 +126,8 @@ class Search:
         epoch_cost = 1.0 if "epochs" in model.given else 0.0
         self.spent += _SETUP_EPOCHS if epoch_cost else self._fit_cost
         best, misses = Trial(np.inf, settings), 0
+        # A trial that may stall goes at least as far as the best one did, and the first as far as the budget allows.
+        patience, least = (_PATIENCE, self._fit_cost - _SETUP_EPOCHS) if self.plan.stalls else (0, 0)
         for done, total, scorer in model.learn(self.holdout.train, self.pool):
             self.spent += epoch_cost
             yield min(self.spent / (self._budget * self._fit_cost), 1.0)
@@ -134,8 +137,9 @@ class Search:
             misses = 0 if error < best.error - 1e-4 * abs(error) else misses + 1
             if not misses:
                 best = Trial(error, settings | {"epochs": done} if looks else settings)
-            out_of_time = self.spent > (self._budget + 1) * max(self._fit_cost, done)
-            if misses > self.plan.patience or (looks and out_of_time):
+            longest = max(trial.settings.get("epochs", 0) for trial in (best, self.best))
+            out_of_time = self.spent > (_BUDGET + 1) * (_SETUP_EPOCHS + longest)
+            if (misses > patience and done >= least) or (looks and out_of_time):
                 break
         return best
 

@@ -40,6 +40,30 @@ def test_data_where_most_users_have_one_rating(name):
     assert metrics(name, frame)["rmse"] < 1.015 * metrics("bias", frame)["rmse"]
 
 
+def strong_tastes(users, items, density, seed):
+    """No biases and no bestsellers: all that there is to learn is in three factors."""
+    rng = np.random.default_rng(seed)
+    taste = rng.normal(size=(users, 3)) @ rng.normal(size=(3, items)) / 1.7
+    who, what = np.nonzero(rng.random(taste.shape) < density * np.exp(0.6 * taste))
+    stars = np.clip(np.round(3 + taste[who, what] + rng.normal(0, 0.5, len(who))), 1, 5)
+    return pd.DataFrame({"user": who, "item": what, "rating": stars})
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("name", ["funk", "als", "bayes"])
+@pytest.mark.parametrize("shape", [(150, 80, 0.2), (500, 200, 0.08), (3_000, 800, 0.03)])
+def test_the_search_waits_for_the_factors_to_grow(name, shape, seed):
+    frame = strong_tastes(*shape, seed)
+    assert metrics(name, frame)["rmse"] < 0.92 * metrics("bias", frame)["rmse"]
+
+
+@pytest.mark.parametrize("shape", [(60, 40, 0.25), (100, 200, 0.08), (300, 100, 0.08)])
+def test_implicit_als_does_not_fade_away_on_a_small_table(shape):
+    for seed in range(5):
+        model = fs.ImplicitALS().fit(fs.load(strong_tastes(*shape, seed)[["user", "item"]]))
+        assert model.recommend()["score"].max() > 0.05
+
+
 @pytest.fixture(scope="module")
 def thin():
     """5,000 users with one rating and 600 with three. Popularity is all there is to learn."""
@@ -49,7 +73,7 @@ def thin():
     return pd.DataFrame({"user": users, "item": items, "rating": rng.integers(1, 6, len(users))})
 
 
-@pytest.mark.parametrize(("name", "share"), [("blend", 0.97), ("bpr", 0.9), ("ials", 0.75)])
+@pytest.mark.parametrize(("name", "share"), [("blend", 0.97), ("bpr", 0.9), ("ials", 0.85)])
 def test_lists_where_most_users_have_one_rating(name, share, thin):
     assert metrics(name, thin)["ndcg@10"] > share * metrics("popular", thin)["ndcg@10"]
 
@@ -60,6 +84,14 @@ def test_implicit_als_lists_the_most_rated_for_someone_it_learnt_nothing_of(thin
     model, most_rated = fs.ImplicitALS().fit(ratings), fs.Popular().fit(ratings).recommend(-1)["item"].tolist()
     assert model.recommend(-1)["item"].tolist() == model.recommend_for({-1: 5})["item"].tolist() == most_rated
     assert np.isfinite(fs.project(model).points).all()
+
+
+@pytest.mark.parametrize("reg", [500, 1e6])
+def test_implicit_als_lists_the_most_rated_once_reg_has_wiped_it_out(thin, reg):
+    ratings = fs.load(thin)
+    model, popular = fs.ImplicitALS(reg=reg).fit(ratings), fs.Popular().fit(ratings)
+    assert model.recommend()["item"].equals(popular.recommend()["item"])
+    assert np.isfinite(fs.project(model).points).all() and np.isfinite(model.similar(1).iloc[:, -1]).all()
 
 
 @pytest.mark.parametrize("name", ["funk", "als", "ials", "bpr"])

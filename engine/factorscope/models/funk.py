@@ -37,8 +37,9 @@ class FunkSVD(FactorModel, StarsModel):
     reg: float | None = setting("Pull of every parameter towards zero", limits=(0.0, 100.0), search=(0.005, 0.4))
 
     def plan(self, train: Ratings) -> Plan:
-        looks = (2, 4, 6, 9, 12, 16, 20, 25, 30, 36, 43, 51, 60, 70, 85, 100, 120)
-        return Plan({"reg": Ladder(0.1 * min(1e5 / len(train), 1) ** 0.15, 1.45)}, looks, overfits=True, patience=2)
+        """Biases are learnt in ten epochs, but where users have few ratings the vectors take fifty to grow."""
+        looks = (6, 9, 12, 16, 20, 25, 30, 36, 43, 51, 60, 70, 85, 100, 120)
+        return Plan({"reg": Ladder(0.1 * min(1e5 / len(train), 1) ** 0.15, 1.45)}, looks, overfits=True, stalls=True)
 
     def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
         assert self.epochs and self.reg is not None

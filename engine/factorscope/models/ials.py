@@ -18,7 +18,7 @@ from factorscope.scorers.base import Scorer
 from factorscope.scorers.factors import Factors
 from factorscope.settings import epochs_setting, factors_setting, setting
 
-_FADED = 1e-4  # of the longest vector
+_FADED = 1e-4  # of the longest vector, or of 1 where a large `reg` has faded them all
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -43,8 +43,14 @@ class ImplicitALS(FactorModel, StrengthModel):
     solver: str = setting("Conjugate gradients, or the exact solve", "cg", choices=("cg", "exact"))
 
     def plan(self, train: Ratings) -> Plan:
-        alpha = 1.75 / self.mean_strength(train)
-        return Plan({"reg": Ladder(30, 2), "alpha": Ladder(alpha, 2)}, (8, 12, 18))
+        """A `reg` past a singular value of the weighted matrix wipes out its factor, so a small table starts lower."""
+        rows = evenly(len(train), 10_000)
+        counts = train.user_counts[train.user_codes[rows]] * train.item_counts[train.item_codes[rows]]
+        strength = self.mean_strength(train)
+        alpha = 1.75 / strength if self.alpha is None else self.alpha
+        largest = (1 + alpha * strength) * float(np.sqrt(counts.mean()))  # roughly
+        thin = np.median(train.user_counts) < 3  # then all factors but the first are noise, and better wiped out
+        return Plan({"reg": Ladder(60 if thin else min(largest / 3, 30), 2), "alpha": Ladder(alpha, 2)}, (8, 12, 18))
 
     def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
         assert self.epochs and self.reg is not None
@@ -90,4 +96,4 @@ def _clear_faded(vectors: Floats) -> None:
     At zero all items tie, so the most rated come first.
     """
     squares = np.einsum("ik,ik->i", vectors, vectors)
-    vectors[squares < _FADED**2 * squares.max()] = 0
+    vectors[squares < _FADED**2 * max(squares.max(), 1)] = 0

@@ -34,7 +34,8 @@ class Plan(NamedTuple):
     epochs: tuple[int, ...] = ()  # the counts at which to look at the validation rows
     # Whether long training overfits, so that each trial has to find its own number of epochs.
     overfits: bool = False
-    patience: int = 0  # looks without gain that a trial sits through
+    # Whether the error can stand still, or rise, for many epochs before it falls, so that a trial must be patient.
+    stalls: bool = False
 
 
 class Parts(NamedTuple):
