@@ -62,6 +62,18 @@ def test_knn_with_every_neighbour(similarity, small):
     np.testing.assert_allclose(every_score(model, X), X @ W, atol=1e-4)
 
 
+def test_pearson_is_refused_and_not_tuned_where_all_values_are_the_same(frame):
+    clicks = fs.Split.of(fs.load(frame[["user", "item"]]))
+    with pytest.raises(fs.SettingError, match="Use cosine"):
+        fs.ItemKNN(similarity="pearson").fit(clicks.train)
+    assert "similarity" not in fs.Tuning("knn", clicks).space
+
+
+def test_truncated_svd_of_zeros(frame):
+    model = fs.TruncatedSVD(factors=3).fit(fs.load(frame.assign(rating=0), kind="ratings"))
+    assert model.singular_values.tolist() == [0, 0, 0] and model.predict(1, 1) == 0
+
+
 def test_implicit_als_lowers_its_loss_to_that_of_the_exact_solve(small):
     cg, exact = (
         [

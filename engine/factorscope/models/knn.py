@@ -7,6 +7,7 @@ import numpy as np
 
 from factorscope import memory
 from factorscope.arrays import Rows
+from factorscope.errors import SettingError
 from factorscope.kernels.neighbours import nearest
 from factorscope.kernels.sparse import transpose
 from factorscope.models.itemwise import ItemwiseModel, kept_neighbours
@@ -32,6 +33,14 @@ class ItemKNN(ItemwiseModel):
     neighbours: int | None = setting("Neighbours kept for each item", limits=(1, 5000), search=(10, 1000))
     shrink: float | None = setting("Distrust of pairs with few shared users", limits=(0.0, 1e6), search=(1.0, 500.0))
     similarity: str = setting("How items are compared", "cosine", choices=("cosine", "pearson"), search_choices=True)
+
+    def check(self, train: Ratings) -> None:
+        super().check(train)
+        if self.similarity == "pearson" and self.idle(train):
+            raise SettingError("Pearson needs values that differ, and these are all the same. Use cosine.")
+
+    def idle(self, train: Ratings) -> list[str]:
+        return ["similarity"] if train.scale.low == train.scale.high else []
 
     def require_memory(self, train: Ratings) -> None:
         size = 16 * len(train.items) * min(self.neighbours or 400, len(train.items))

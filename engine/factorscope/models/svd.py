@@ -66,6 +66,8 @@ class TruncatedSVD(FactorModel, StarsModel):
         """The singular values and V, from the eigenvectors of the Gram matrix of M's shorter side."""
         from scipy.sparse.linalg import LinearOperator, eigsh
 
+        if not mean and not S.data.any():  # ARPACK cannot start on a matrix of zeros
+            return np.zeros(rank), np.eye(S.shape[1], rank)
         tall = S if S.shape[0] >= S.shape[1] else S.T
         wide, side = tall.T, tall.shape[1]
 
