@@ -61,6 +61,7 @@ def compare(
     if folds is None and not test > 0:
         raise SettingError("A comparison needs held-out rows. Give a test share above 0, such as 0.2.")
     splits = _Splits(ratings, folds, seed, None if folds is not None else Split.of(ratings, test, by, seed))
+    splits[0].require_test()
     jobs = [(fold, model, k, liked, bool(runs) and not folds) for fold in range(len(splits)) for model in chosen]
     rows: dict[int, dict[str, Any]] = {}
     with runner(splits, cluster, threads) as run:

@@ -50,6 +50,11 @@ class Evaluation:
         if not isinstance(test, Ratings):
             raise DataError(f"evaluate takes Ratings, not {type(test).__name__}. Pass it through fs.load first.")
         self.train, _, scorer = model.fitted
+        if test.kind == "counts" and self.train.kind != "counts":
+            raise DataError(
+                f"The model learnt {self.train.kind}, and these rows were read as counts. "
+                f"If they are {self.train.kind} too, load them with kind={self.train.kind!r}."
+            )
         self.k, self.holdout = k, Holdout.of(self.train, test, liked)
         if leaked := self.holdout.leaked_share():
             told = f"The model was trained on about {leaked:.0%} of these rows, so its errors look too small"
@@ -61,8 +66,9 @@ class Evaluation:
             if model.has_stars:
                 new_days = self.holdout.of_new_days
                 self.errors = hidden_half_errors(model, test, pool) if new_days else self.holdout.errors(scorer, pool)
-            if self.train.kind != "prices" and len(self.holdout.judges()):
-                self.judged = self.holdout.judge(scorer, model.shelf(**options), k, pool)
+            shelf = model.shelf(**options)
+            if self.train.kind != "prices" and len(self.holdout.judges()) and not shelf.is_empty:
+                self.judged = self.holdout.judge(scorer, shelf, k, pool)
 
     @cached_property
     def metrics(self) -> dict[str, float]:

@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from factorscope.arrays import Array, Codes, Floats, Rows
-from factorscope.errors import DataError, SettingError
+from factorscope.errors import SettingError
 from factorscope.ids import Id, Ids
+from factorscope.past import past_and_future
 from factorscope.scale import Scale
 
 Kind: TypeAlias = Literal["ratings", "counts", "prices"]
@@ -37,6 +38,8 @@ class Ratings:
     catalog: pd.DataFrame | None = None
     name: str = "ratings"
     notes: dict[str, str | int] = field(default_factory=dict)  # how the source was read
+    # The earlier rows of repeated pairs, as written, for a split by time to go back to. Pairs do come twice in it.
+    superseded: "Ratings | None" = None
 
     def __len__(self) -> int:
         return len(self.values)
@@ -101,6 +104,8 @@ class Ratings:
         for column in (self.user_codes, self.item_codes, self.values, self.times):
             if column is not None:
                 digest.update(np.ascontiguousarray(column).data)
+        if self.superseded:
+            digest.update(self.superseded.fingerprint.encode())
         return digest.hexdigest()[:16]
 
     def to_frame(self) -> pd.DataFrame:
@@ -175,8 +180,8 @@ class Ratings:
     def split(self, test: float = 0.2, by: SplitBy | None = None, seed: int = 42) -> tuple["Ratings", "Ratings"]:
         """Training and test rows. `by` is "random" unless the table holds prices.
 
-        A random split keeps every user in training. A split by time cuts at one moment: all training rows
-        are earlier than all test rows.
+        A random split keeps every user in training. A split by time cuts at one moment: training is the table
+        as it stood then, and the test rows are the pairs that came for the first time after it.
         """
         if not 0 <= test < 1:
             raise SettingError(f"The test share must be at least 0 and below 1, not {test}. Try 0.2.")
@@ -186,13 +191,18 @@ class Ratings:
         wanted = round(test * len(self))
         if wanted == 0:
             return self, self.take(np.arange(0))
-        held_out = self._latest(wanted) if by == "time" else self._random(wanted, seed)
+        if by == "time":
+            return past_and_future(self, wanted)
+        held_out = self._random(wanted, seed)
         return self.take(~held_out), self.take(held_out)
 
     def fold(self, fold: int, folds: int, seed: int = 42) -> tuple["Ratings", "Ratings"]:
         """Training and test rows for one fold of a cross-validation. As in `split`, every user stays in training."""
-        if not 2 <= folds <= min(spare := len(self) - len(self.users), 100):
+        spare = len(self) - len(self.users)
+        if not 2 <= folds <= min(spare, 100):
             raise SettingError(f"Cross-validation takes 2 to 100 folds of the {spare:,} spare rows, not {folds}.")
+        if not 0 <= fold < folds:
+            raise SettingError(f"The folds are numbered 0 to {folds - 1}. There is no fold {fold}.")
         lots = self._lots(seed)
         cuts = np.quantile(np.append(lots[np.isfinite(lots)], [0, 1]), np.array([fold, fold + 1]) / folds)
         held_out = (lots >= cuts[0]) & (lots < cuts[1])
@@ -211,15 +221,6 @@ class Ratings:
     def _random(self, wanted: int, seed: int) -> Array:
         lots, wanted = self._lots(seed), min(wanted, len(self) - 1)
         return np.asarray(lots < np.partition(lots, wanted)[wanted])
-
-    def _latest(self, wanted: int) -> Array:
-        if self.times is None:
-            raise DataError("A split by time needs a time column, and this data has none. Split at random.")
-        first = self.times.min()
-        if first == self.times.max():
-            raise DataError("Every row has the same time, so there is no past and future. Split at random.")
-        cut = np.partition(self.times, -wanted)[-wanted]
-        return np.asarray(self.times >= max(cut, first + 1))
 
 
 def as_written(values: Floats) -> Array:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from numbers import Real
 from typing import NamedTuple, TypedDict
 
 import numpy as np
@@ -65,11 +66,15 @@ class Shelf:
                 raise SettingError(f"genre is one name, such as 'Drama', not {genre!r}.")
             allowed &= _in_genre(train, genre)
         if years:
-            allowed &= _in_years(train, *((years, years) if isinstance(years, int) else years))
+            allowed &= _in_years(train, years)
         known = counts >= (min_ratings or 0)
         tiers = [tier for tier in (allowed & known, allowed & ~known) if tier.any()] or [allowed]
         gates = np.where(tiers, np.float32(0), np.float32(-np.inf))
         return cls(gates, train.item_ranks, np.log(counts), niche)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.gates == 0).any()
 
     def lean(self, candidates: Lists, n: int) -> Lists:
         """Trade score against fame among the best candidates. Both are standardized, so any model will do."""
@@ -164,10 +169,14 @@ def _in_genre(train: Ratings, genre: str) -> Array:
     return np.asarray(found)
 
 
-def _in_years(train: Ratings, first: int | None, last: int | None) -> Array:
+def _in_years(train: Ratings, span: object) -> Array:
+    match (span, span) if isinstance(span, Real) else span:
+        case (Real() | None as first, Real() | None as last):
+            low, high = -np.inf if first is None else float(first), np.inf if last is None else float(last)
+        case _:
+            raise SettingError(f"years is a year or a pair, such as 1995 or (1990, 1999), not {span!r}.")
     if train.catalog is None or "year" not in train.catalog:
         raise DataError("This data has no years to filter by. Load it with an items table that has them.")
-    low, high = -np.inf if first is None else first, np.inf if last is None else last
     if low > high:
         raise SettingError(f"The years run backwards, from {first} to {last}. Put the earlier one first.")
     years = train.catalog["year"].to_numpy(np.float64, na_value=np.nan)

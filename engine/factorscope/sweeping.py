@@ -29,6 +29,7 @@ def sweep(
     The other settings are chosen once, and held.
     """
     split = (data if isinstance(data, Split) else Split.of(data)).validation
+    split.require_test()
     base = create(model, {**(fixed or {}), setting: None})
     declared = base.declared()[setting]
     rows: list[dict[str, Any]] = []

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from factorscope.arrays import evenly
+from factorscope.errors import DataError
 from factorscope.evaluation import evaluate
 from factorscope.holdout import Holdout, root_mean_square
 from factorscope.kernels.jit import clock
@@ -49,6 +50,18 @@ class Split:
         sizes = {"train": len(self.train), "users": self.train.shape[0], "items": self.train.shape[1]}
         seed = self.seed if self.by == "random" else None
         return {"fingerprint": self.fingerprint, "test": float(self.share), "by": self.by, "seed": seed} | sizes
+
+    def describe(self) -> str:
+        how = "by time" if self.by == "time" else "at random"
+        return f"{len(self.train):,} rows to train on, and {len(self.test):,} held out {how}"
+
+    def require_test(self) -> None:
+        """For work that has nothing to show without held-out rows."""
+        if not len(self.test):
+            raise DataError(
+                "No rows are held out, so there is nothing to judge by. Hold out a larger share or, as each user "
+                "keeps a row in training, use data in which users have several."
+            )
 
     @cached_property
     def validation(self) -> "Split":

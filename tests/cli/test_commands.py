@@ -102,6 +102,13 @@ def test_compare_tune_sweep_and_diff(frame, tmp_path):
     assert [row["reg"] for row in ask("sweep --model bias --setting reg --values 1,10", path)] == [1, 10]
 
 
+def test_a_score_card_says_what_it_stands_on():
+    run = ask("train demo --model popular --by time")
+    assert "80,003 rows to train on, and 20,001 held out by time" in call("train demo --model popular --by time").stdout
+    told = call("compare demo --models popular --by time").stdout
+    assert f"judged: {run['metrics']['users_judged']}." in told and f"item: {run['metrics']['cold']:,}." in told
+
+
 def test_deleting_asks_first(best):
     assert call("runs delete best", input="n\n").exit_code == call("runs delete best").exit_code == 1
     assert len(ask("runs")) == 1

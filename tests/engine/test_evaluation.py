@@ -48,6 +48,63 @@ def test_nothing_from_the_future_reaches_training(rows, share):
     )
 
 
+@pytest.mark.parametrize("kind", ["ratings", "counts"])
+@given(st.lists(st.tuples(*[st.integers(1, 3)] * 2, st.integers(1, 5), st.integers(1, 9)), max_size=40))
+def test_a_log_with_repeats_is_cut_as_the_file_itself_would_be(kind, drawn):
+    rows = [(1, 1, 1, 0), (7, 7, 2, 0), *drawn, (8, 8, 3, 5), (9, 9, 4, 9)]
+    log = pd.DataFrame(rows, columns=["user", "item", "rating", "time"])
+    log["first"] = log.groupby(["user", "item"])["time"].transform("min")
+    ratings = fs.load(log.drop(columns="first"), kind=kind)
+    while ratings.times.max() > 0:  # training rows are split again, for validation
+        ratings, test = ratings.split(0.3, by="time")
+        moment = log.merge(test.to_frame()[["user", "item"]])["first"].min()
+        pairs = log[log["first"] >= moment].groupby(["user", "item"])
+        assert [row[:2] for row in cells(test)] == sorted(pairs.groups)
+        log = log[log["time"] < moment]
+        assert cells(ratings) == cells(fs.load(log.drop(columns="first"), kind=kind))
+        if log["first"].max() == 0:
+            break
+
+
+def test_the_earlier_rows_of_a_log_count_in_its_fingerprint():
+    one, other = ([(1, 1, 1, earlier), (2, 2, 2, 3), (1, 1, 5, 5)] for earlier in (0, 4))
+    assert cells(load(one)) == cells(load(other)) and load(one).fingerprint != load(other).fingerprint
+
+
+@pytest.mark.parametrize(("days", "held_out"), [((10, 75, 15), 15), ((70, 25, 5), 30), ((90, 10), 10), ((10, 90), 90)])
+def test_coarse_dates_are_cut_where_the_share_is_nearest(days, held_out):
+    times = np.repeat(np.arange(len(days)), days)
+    assert len(load([(n, n, n % 5 + 1, time) for n, time in enumerate(times)]).split(0.2, by="time")[1]) == held_out
+
+
+@pytest.mark.parametrize(("fold", "folds"), [(5, 5), (-1, 5), (0, 0), (0, 1)])
+def test_there_is_no_such_fold(small, fold, folds):
+    with pytest.raises(fs.SettingError, match="folds"):
+        small.train.fold(fold, folds)
+
+
+def test_with_no_row_to_hold_out_nothing_is_compared():
+    ratings = load([(user, user % 7, user % 5 + 1, 0) for user in range(100)])
+    with pytest.raises(fs.DataError, match="No rows are held out"):
+        fs.compare(ratings, ["bias"])
+    with pytest.raises(fs.DataError, match="No rows are held out"):
+        fs.sweep(ratings, "bias", "reg")
+
+
+def test_stars_are_not_judged_by_counts(small):
+    with pytest.raises(fs.DataError, match="kind='ratings'"):
+        fs.evaluate(fs.Bias().fit(small.train), fs.load(small.test.to_frame()[["user", "item"]]))
+
+
+def test_years_are_any_numbers_and_with_no_item_in_them_lists_have_no_measures(demo_split):
+    model = fs.Bias().fit(demo_split.train)
+    assert set(fs.evaluate(model, demo_split.test, years=(1800, 1801))) == {"rmse", "rmse_warm", "mae", "cold"}
+    for years in (np.int64(1995), [1995, 1995.0]):
+        assert model.recommend(1, years=years).equals(model.recommend(1, years=1995))
+    with pytest.raises(fs.SettingError, match="a year or a pair"):
+        model.recommend(1, years="1990-1999")
+
+
 def test_folds_hold_each_row_out_once(frame):
     ratings = fs.load(frame)
     tests = [ratings.fold(fold, 4)[1] for fold in range(4)]

@@ -27,7 +27,7 @@ def settle(cells: Cells, name: str, kind: Kind | None) -> Ratings:
         _leave_out(cells, cells.values == 0, "zero_counts")
     if kind == "prices":
         _number_dates(cells, name)
-    _merge_repeats(cells, add=kind == "counts")
+    superseded = _merge_repeats(cells, kind)
     if kind == "prices":
         _to_returns(cells)
     if len(cells.values) < 2:
@@ -36,8 +36,9 @@ def settle(cells: Cells, name: str, kind: Kind | None) -> Ratings:
     users, items = Ids(cells.users, "user"), Ids(cells.items, "item")
     values = cells.values.astype(np.float32, copy=False)
     ratings = Ratings(
-        users, items, cells.user_codes, cells.item_codes, values, cells.times, kind, name=name, notes=cells.notes
-    )
+        users, items, cells.user_codes, cells.item_codes, values, cells.times, kind,
+        name=name, notes=cells.notes, superseded=superseded,
+    )  # fmt: skip
     return ratings.take(slice(None)) if cells.idle_ids else ratings
 
 
@@ -82,11 +83,20 @@ def _refuse_stray(cells: Cells, levels: Array) -> None:
             cells.refuse(cells.values == stray, cause)
 
 
-def _merge_repeats(cells: Cells, add: bool) -> None:
-    """Of a repeated user and item, keep the latest row, with the sum of them all if `add`."""
+def _merge_repeats(cells: Cells, kind: Kind) -> Ratings | None:
+    """Of a repeated user and item, keep the latest row, for counts with the sum. Returns the others, if dated."""
     few = len(cells.values) < _FEW_ROWS
-    if not (few and pd.Index(cells.user_codes.astype(np.int64) * len(cells.items) + cells.item_codes).is_unique):
-        _leave_out(cells, _superseded(cells, add), "repeats")
+    if few and pd.Index(cells.user_codes.astype(np.int64) * len(cells.items) + cells.item_codes).is_unique:
+        return None
+    written, old = cells.values, None
+    if kind == "counts":
+        cells.values = written.copy()
+    rows = _superseded(cells, add=kind == "counts")
+    if cells.times is not None and kind != "prices" and rows.any():
+        ids = Ids(cells.users, "user"), Ids(cells.items, "item")
+        old = Ratings(*ids, cells.user_codes, cells.item_codes, written, cells.times, kind).take(rows)
+    _leave_out(cells, rows, "repeats")
+    return old
 
 
 def _superseded(cells: Cells, add: bool) -> Array:

@@ -147,7 +147,7 @@ def dial(run: str, as_json: bool) -> None:
     """What --niche costs in NDCG and gains in coverage."""
     kept = fs.Runs()[run]
     if not len(costs := fs.dial(kept.model, kept.test, k=kept.k, liked=kept.liked)):
-        raise click.ClickException("This run has no liked held-out rows to judge lists by. Train with --test 0.2.")
+        raise click.ClickException("This run has no liked held-out rows to judge lists by. Hold out more (--test).")
     output.table(costs, as_json)
 
 

@@ -83,7 +83,7 @@ def diff(first: str, second: str, as_json: bool) -> None:
         output.value({"differences": found, "settings": settings})
         return
     if not found:
-        raise click.ClickException("These runs have no measure in common. Train both with --test 0.2.")
+        raise click.ClickException("These runs have no measure in common. Train both with rows held out (--test).")
     output.rows(found, ["measure", "first", "second", "difference", "low", "high", "verdict"])
     if settings:
         print()

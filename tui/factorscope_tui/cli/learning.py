@@ -49,7 +49,7 @@ def train(
             run.summary() | {"baselines": baselines} | ({} if groups is None else {"breakdown": text.records(groups)})
         )
         return
-    _show(run, baselines)
+    _show(run, training.split, baselines)
     if groups is not None:
         print()
         output.table(groups, as_json=False)
@@ -79,6 +79,9 @@ def compare(
     lists = (name.format(how["k"]) for name in ("ndcg@{}", "ndcg@{}_sd", "precision@{}", "recall@{}", "coverage@{}"))
     shown = ["model", "rmse", "rmse_sd", *lists, "seconds", "run", "error"]
     output.rows(rows, [name for name in shown if any(name in row for row in rows)])
+    if scored := next((row for row in rows if "cold" in row), None):
+        print(f"\nUsers whose lists were judged: {scored.get('users_judged', 0):,.0f}.", end=" ")
+        print(f"Held-out rows with a new user or item: {scored['cold']:,.0f}.")
 
 
 @click.command()
@@ -114,7 +117,7 @@ def tune(
     else:
         output.table(tuning.to_frame(), as_json=False)
         print(f"\nTrial {tuning.best.number} was best on the validation rows. Fitted on all training rows:\n")
-        _show(run, final.baselines())
+        _show(run, final.split, final.baselines())
 
 
 @click.command()
@@ -155,8 +158,9 @@ def _finish(training: "fs.Training", report: output.Report, name: str | None, re
     return fs.Runs().keep(fs.Run.of(training), name, replace)
 
 
-def _show(run: "fs.Run", baselines: dict[str, dict[str, float]]) -> None:
-    output.facts({"run": run.label, "model": run.model_id, "settings": run.settings, "time": text.seconds(run.seconds)})
+def _show(run: "fs.Run", split: "fs.Split", baselines: dict[str, dict[str, float]]) -> None:
+    facts = {"run": run.label, "model": run.model_id, "settings": run.settings, "split": split.describe()}
+    output.facts(facts | {"time": text.seconds(run.seconds)})
     if run.metrics:
         print()
         beside = {run.model_id: run.metrics} | baselines
