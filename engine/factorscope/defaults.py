@@ -91,9 +91,13 @@ class Search:
         return float(np.clip(_BUDGET * (_FULL_SEARCH_ROWS / len(self.holdout.train)) ** 0.5, 3, _BUDGET))
 
     @property
-    def _fit_cost(self) -> float:
+    def _fit_epochs(self) -> float:
         settings = self.model.given | self.best.settings
-        return _SETUP_EPOCHS + float(settings.get("epochs") or max(self.plan.epochs, default=10))
+        return float(settings.get("epochs") or max(self.plan.epochs, default=10))
+
+    @property
+    def _fit_cost(self) -> float:
+        return _SETUP_EPOCHS + self._fit_epochs
 
     def _climb(self, name: str, ladder: Ladder) -> Generator[float, None, None]:
         """Step up, then down, while that helps; then settle between the best value and its neighbours."""
@@ -127,7 +131,7 @@ class Search:
         self.spent += _SETUP_EPOCHS if epoch_cost else self._fit_cost
         best, misses = Trial(np.inf, settings), 0
         # A trial that may stall goes at least as far as the best one did, and the first as far as the budget allows.
-        patience, least = (_PATIENCE, self._fit_cost - _SETUP_EPOCHS) if self.plan.stalls else (0, 0)
+        patience, least = (_PATIENCE, self._fit_epochs) if self.plan.stalls else (0, 0)
         for done, total, scorer in model.learn(self.holdout.train, self.pool):
             self.spent += epoch_cost
             yield min(self.spent / (self._budget * self._fit_cost), 1.0)

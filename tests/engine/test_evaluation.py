@@ -55,15 +55,13 @@ def test_a_log_with_repeats_is_cut_as_the_file_itself_would_be(kind, drawn):
     log = pd.DataFrame(rows, columns=["user", "item", "rating", "time"])
     log["first"] = log.groupby(["user", "item"])["time"].transform("min")
     ratings = fs.load(log.drop(columns="first"), kind=kind)
-    while ratings.times.max() > 0:  # training rows are split again, for validation
+    while log["first"].max() > 0:  # training rows are split again, for validation
         ratings, test = ratings.split(0.3, by="time")
         moment = log.merge(test.to_frame()[["user", "item"]])["first"].min()
         pairs = log[log["first"] >= moment].groupby(["user", "item"])
         assert [row[:2] for row in cells(test)] == sorted(pairs.groups)
         log = log[log["time"] < moment]
         assert cells(ratings) == cells(fs.load(log.drop(columns="first"), kind=kind))
-        if log["first"].max() == 0:
-            break
 
 
 def test_the_earlier_rows_of_a_log_count_in_its_fingerprint():

@@ -88,11 +88,10 @@ def _merge_repeats(cells: Cells, kind: Kind) -> Ratings | None:
     few = len(cells.values) < _FEW_ROWS
     if few and pd.Index(cells.user_codes.astype(np.int64) * len(cells.items) + cells.item_codes).is_unique:
         return None
-    written, old = cells.values, None
-    if kind == "counts":
-        cells.values = written.copy()
-    rows = _superseded(cells, add=kind == "counts")
-    if cells.times is not None and kind != "prices" and rows.any():
+    add, dated = kind == "counts", cells.times is not None and kind != "prices"
+    written = cells.values.copy() if add and dated else cells.values  # counts are added up in place
+    rows, old = _superseded(cells, add), None
+    if dated and rows.any():
         ids = Ids(cells.users, "user"), Ids(cells.items, "item")
         old = Ratings(*ids, cells.user_codes, cells.item_codes, written, cells.times, kind).take(rows)
     _leave_out(cells, rows, "repeats")
