@@ -10,8 +10,9 @@ import psutil
 import pytest
 
 import factorscope as fs
-from factorscope import cluster, tuning
-from factorscope.difference import differing_settings
+from factorscope.compute import cluster
+from factorscope.experiments import tuning
+from factorscope.experiments.differences import differing_settings
 
 
 def run_of(model, split):

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import factorscope as fs
-from factorscope.summary import Portrait
+from factorscope.dataset.statistics import Portrait
 
 
 @pytest.fixture(scope="module")

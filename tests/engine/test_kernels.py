@@ -13,13 +13,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import factorscope
-from factorscope import linalg
-from factorscope.arrays import Rows
+from factorscope.compute import linalg
+from factorscope.compute.pool import Pool
 from factorscope.kernels import biases, bpr, cg, dice, exact, grid, liking, neighbours, scoring, sgd, sparse
-from factorscope.kernels.lanes import padded
+from factorscope.kernels.arrays import CSR
+from factorscope.kernels.simd import padded
+from factorscope.models.blend.scorer import _normal_cdf
 from factorscope.models.gibbs import _normals
-from factorscope.pool import Pool
-from factorscope.scorers.blended import _normal_cdf
 
 F = np.float32
 RANKS = pytest.mark.parametrize("k", [1, 7, 16, 40])
@@ -38,7 +38,7 @@ def dense(rng):
 
 def rows_of(dense):
     matrix = sp.csr_array(dense)
-    return Rows(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32), matrix.data)
+    return CSR(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32), matrix.data)
 
 
 def cells_of(dense):

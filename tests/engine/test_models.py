@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import factorscope as fs
-from factorscope import memory
+from factorscope.compute import memory
 from factorscope.models.blend import model as blend
 from factorscope.models.blend.parts import Adjacent, EvenEASE, _cut
 from tests.benchmarks.synthetic import generate
@@ -320,7 +320,7 @@ def test_the_reference_recipe(real_data):
 
 
 def test_reg_cures_overfitting(demo_split):
-    from factorscope.training import overfitting_from
+    from factorscope.experiments.training import overfitting_from
 
     free, held = (fs.Training(fs.FunkSVD(factors=32, epochs=60, reg=reg), demo_split).run() for reg in (0, 0.1))
     assert overfitting_from(free.curve) == min(free.curve, key=lambda point: point.held_out).epoch < 25

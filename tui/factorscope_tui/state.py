@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:  # the frame is painted before the engine is imported
     from factorscope import Market, Ratings, Run, Split, Titles
+    from factorscope.dataset.statistics import Portrait
     from factorscope.explore.projection import Projection
-    from factorscope.summary import Portrait
     from factorscope_tui.drawing.charts import Chart
 
 PACES = (15, 40, 0, 2, 6)  # epochs a second; 0 is as fast as they come

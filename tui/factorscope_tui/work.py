@@ -15,7 +15,7 @@ _SMALL = 5_000_000  # rows
 
 def open_source(job: Job, source: Source) -> Data:
     job.report("Starting the engine")
-    from factorscope.summary import Portrait
+    from factorscope.dataset.statistics import Portrait
 
     ratings = fs.load(*source, progress=job.report)
     job.report("Looking at the ratings", 0.3, force=True)

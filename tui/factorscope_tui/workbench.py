@@ -133,7 +133,7 @@ class Workbench:
         self.ensure(("mean",) if self.data.kind == "prices" else ("mean", "popular"))
 
     def train_all(self) -> None:
-        from factorscope.comparison import suitable
+        from factorscope.experiments.comparison import suitable
 
         if not self.ensure(suitable(self.data.split.train)):
             self.say("Every model has a run with its default settings already.")

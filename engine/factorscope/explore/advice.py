@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from factorscope.holdout import Holdout
-from factorscope.ids import Id
-from factorscope.models.base import Model
-from factorscope.pool import Pool
-from factorscope.ratings import Ratings
+from factorscope.compute.pool import Pool
+from factorscope.dataset.ratings import Ratings
+from factorscope.dataset.vocabulary import Id
+from factorscope.evaluation.holdout import Holdout
+from factorscope.models.base.model import Model
 
 _WELL_KNOWN = 150
 

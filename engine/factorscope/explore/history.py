@@ -6,11 +6,11 @@ from typing import Any
 
 import pandas as pd
 
+from factorscope.dataset.ratings import Ratings
+from factorscope.dataset.vocabulary import Id
 from factorscope.errors import DataError
 from factorscope.explore.titles import Titles, split_year
-from factorscope.ids import Id
-from factorscope.newcomer import on_scale
-from factorscope.ratings import Ratings
+from factorscope.inference.query import on_scale
 from factorscope.read import convert, names
 from factorscope.read.catalog import imdb_numbers
 from factorscope.read.loading import as_table

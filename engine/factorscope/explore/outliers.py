@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from factorscope import prices
+from factorscope.compute.pool import Pool
+from factorscope.dataset.ratings import Ratings
 from factorscope.errors import SettingError
+from factorscope.explore import prices
 from factorscope.models.als import ALS
-from factorscope.pool import Pool
-from factorscope.ratings import Ratings
 
 
 def anomalies(ratings: Ratings, rank: int = 3, n: int = 10, threads: int | None = None) -> pd.DataFrame:

@@ -8,12 +8,12 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from factorscope.arrays import Array, Codes, Floats, evenly
+from factorscope.compute.pool import Pool
+from factorscope.dataset.ratings import Ratings
+from factorscope.dataset.vocabulary import Id, as_index
 from factorscope.errors import SettingError
-from factorscope.ids import Id, as_index
-from factorscope.models.base import Model
-from factorscope.pool import Pool
-from factorscope.ratings import Ratings
+from factorscope.kernels.arrays import Array, Codes, Floats, evenly
+from factorscope.models.base.model import Model
 
 GROUPS = 8  # as many as colours and markers can be told apart
 _COMPONENTS = 9

@@ -8,9 +8,9 @@ import pandas as pd
 from anyascii import anyascii
 from rapidfuzz import fuzz, process
 
+from factorscope.dataset.ratings import Ratings
+from factorscope.dataset.vocabulary import Id
 from factorscope.errors import UnknownIdError
-from factorscope.ids import Id
-from factorscope.ratings import Ratings
 from factorscope.read.catalog import YEAR
 
 _ARTICLE = re.compile(r"^(.*), (the|an?|l[aeo]s?|l'|el|il|i|der|die|das|de|den|det|het|une?|una|o|os|ein)(:.*)?$", re.I)

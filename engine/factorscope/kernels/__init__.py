@@ -1,1 +1,1 @@
-"""numba kernels: arrays in, arrays out. Each releases the GIL, and `factorscope.pool` spreads them on threads."""
+"""numba kernels: arrays in, arrays out. Each releases the GIL, and `factorscope.compute.pool` spreads them on threads."""

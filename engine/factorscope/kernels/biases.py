@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from factorscope.arrays import Array, Codes, Floats
+from factorscope.kernels.arrays import Array, Codes, Floats
 from factorscope.kernels.jit import kernel
 
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from factorscope.arrays import Codes, Floats
-from factorscope.kernels.dice import roll
+from factorscope.kernels.arrays import Codes, Floats
 from factorscope.kernels.jit import inline, kernel
-from factorscope.kernels.lanes import LANES, fma, load, mul, prefetch, splat, store, total
+from factorscope.kernels.rng import roll
+from factorscope.kernels.simd import LANES, fma, load, mul, prefetch, splat, store, total
 
 _ONE = np.float32(1)
 

@@ -11,9 +11,9 @@ that diagonal.
 
 import numpy as np
 
-from factorscope.arrays import Array, Codes, Floats
+from factorscope.kernels.arrays import Array, Codes, Floats
 from factorscope.kernels.jit import inline, kernel
-from factorscope.kernels.lanes import LANES, fma, load, mul, prefetch, splat, store, total
+from factorscope.kernels.simd import LANES, fma, load, mul, prefetch, splat, store, total
 
 _ZERO, _ONE = np.float32(0), np.float32(1)
 _GROUP = 4  # cells taken at once, to hide the latency of their dot products

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from factorscope.arrays import Array, Codes, Floats
-from factorscope.kernels.dice import roll
+from factorscope.kernels.arrays import Array, Codes, Floats
 from factorscope.kernels.jit import kernel
-from factorscope.kernels.lanes import LANES, add, fma, load, mul, prefetch, splat, store, total
+from factorscope.kernels.rng import roll
+from factorscope.kernels.simd import LANES, add, fma, load, mul, prefetch, splat, store, total
 
 _ZERO = np.float32(0)
 _BATCH = 64  # cells whose vectors stay in the nearest cache while each tile passes over them

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from factorscope.arrays import Array, Codes, Floats
-from factorscope.kernels.dice import roll
+from factorscope.kernels.arrays import Array, Codes, Floats
 from factorscope.kernels.jit import kernel
+from factorscope.kernels.rng import roll
 
 _BLOCK_ROWS = 30_000  # enough work to be worth handing to a thread
 

@@ -3,7 +3,7 @@
 Of two equal scores, the item with the lower number in `ties` is the better.
 """
 
-from factorscope.arrays import Codes, Floats
+from factorscope.kernels.arrays import Codes, Floats
 from factorscope.kernels.jit import inline, kernel
 
 

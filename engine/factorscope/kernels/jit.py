@@ -16,7 +16,7 @@ FAST = ("reassoc", "contract", "nsz")  # not "nnan" or "ninf": divergence has to
 
 # numba's cache watches only a kernel's own file. This digest, put in the name of each cache entry, makes an
 # edit to a file that kernels share count too.
-_SHARED = ("jit.py", "lanes.py", "heap.py", "dice.py")
+_SHARED = ("jit.py", "simd.py", "heap.py", "rng.py")
 _DIGEST = zlib.crc32(b"".join(Path(__file__).with_name(name).read_bytes() for name in _SHARED))
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from factorscope.arrays import Floats
+from factorscope.kernels.arrays import Floats
 from factorscope.kernels.jit import kernel
 
 REACH = 6.0  # `curve` spans this many standard deviations on either side

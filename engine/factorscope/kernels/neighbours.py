@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from factorscope.arrays import Array, Codes, Floats
 from factorscope.kernels import heap
+from factorscope.kernels.arrays import Array, Codes, Floats
 from factorscope.kernels.jit import inline, kernel
 
 _WINDOW = 16

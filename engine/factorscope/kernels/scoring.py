@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from factorscope.arrays import Array, Codes, Floats
 from factorscope.kernels import heap
-from factorscope.kernels.dice import roll
+from factorscope.kernels.arrays import Array, Codes, Floats
 from factorscope.kernels.jit import kernel
-from factorscope.kernels.lanes import LANES, add, any_at_least, load, splat
+from factorscope.kernels.rng import roll
+from factorscope.kernels.simd import LANES, add, any_at_least, load, splat
 
 _NEVER = np.float32(-np.inf)
 _LOWEST = np.finfo(np.float32).min

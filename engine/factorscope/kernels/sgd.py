@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from factorscope.arrays import Codes, Floats
+from factorscope.kernels.arrays import Codes, Floats
 from factorscope.kernels.jit import kernel
-from factorscope.kernels.lanes import LANES, fma, load, mul, prefetch, splat, store, total
+from factorscope.kernels.simd import LANES, fma, load, mul, prefetch, splat, store, total
 
 _AHEAD = 6  # ratings between asking for a vector and using it
 

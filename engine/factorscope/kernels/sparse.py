@@ -2,27 +2,27 @@
 
 import numpy as np
 
-from factorscope.arrays import Array, Codes, Floats, Rows
+from factorscope.kernels.arrays import CSR, Array, Codes, Floats
 from factorscope.kernels.jit import kernel
-from factorscope.kernels.lanes import LANES, prefetch
+from factorscope.kernels.simd import LANES, prefetch
 
 _AHEAD = 6
 
 
-def group(rows: Codes, columns: Codes, values: Floats, counts: Array) -> Rows:
+def group(rows: Codes, columns: Codes, values: Floats, counts: Array) -> CSR:
     """Cells gathered by row, each row in the order given. `counts` is the length of each row."""
     if (rows[1:] >= rows[:-1]).all():
-        return Rows(starts_of(counts), columns, values)
-    grouped = Rows(starts_of(counts), np.empty_like(columns), np.empty_like(values))
+        return CSR(starts_of(counts), columns, values)
+    grouped = CSR(starts_of(counts), np.empty_like(columns), np.empty_like(values))
     _scatter(rows, columns, values, grouped.starts.copy(), grouped.columns, grouped.values)
     return grouped
 
 
-def transpose(matrix: Rows, column_counts: Array) -> Rows:
+def transpose(matrix: CSR, column_counts: Array) -> CSR:
     return group(matrix.columns, row_numbers(matrix), matrix.values, column_counts)
 
 
-def join(matrix: Rows, rows: Codes, columns: Codes, values: Floats) -> Rows:
+def join(matrix: CSR, rows: Codes, columns: Codes, values: Floats) -> CSR:
     """`matrix` with more cells; those with a row or column of -1 are left out."""
     known = (rows >= 0) & (columns >= 0)
     counts = matrix.counts + np.bincount(rows[known], minlength=len(matrix.starts) - 1)
@@ -30,7 +30,7 @@ def join(matrix: Rows, rows: Codes, columns: Codes, values: Floats) -> Rows:
     return group(rows, columns, np.append(matrix.values, values[known]), counts)
 
 
-def row_numbers(matrix: Rows) -> Codes:
+def row_numbers(matrix: CSR) -> Codes:
     return np.repeat(np.arange(len(matrix.starts) - 1, dtype=np.int32), matrix.counts)
 
 

@@ -5,20 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from factorscope.arrays import Codes, Floats
+from factorscope.compute.pool import Pool
+from factorscope.dataset.ratings import Ratings
+from factorscope.inference.scorers.factors import Factors
+from factorscope.kernels.arrays import Codes, Floats
 from factorscope.kernels.cg import solve_rows
-from factorscope.models.alternating import Job, alternate
+from factorscope.models.base.alternating import Job, alternate
+from factorscope.models.base.factor import Contributions, ExplicitModel, FactorModel, ridge_contributions
+from factorscope.models.base.settings import Value, epochs_setting, setting
+from factorscope.models.base.trainer import SearchAxis, SearchSpace, Step
 from factorscope.models.baselines import bias_shrinkage
-from factorscope.models.factor import FactorModel, Shares, StarsModel, ridge_shares
-from factorscope.models.learner import Ladder, Plan, Step
-from factorscope.pool import Pool
-from factorscope.ratings import Ratings
-from factorscope.scorers.factors import Factors
-from factorscope.settings import Value, epochs_setting, setting
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class ALS(FactorModel, StarsModel):
+class ALS(FactorModel, ExplicitModel):
     """Funk SVD's model, r̂ = μ + b_u + b_i + p_u·q_i, by alternating least squares. It minimizes
 
         Σ (r - r̂)² + reg·(Σ n_u·|p_u|² + Σ n_i·|q_i|²) + bias_reg·(Σ b_u² + Σ b_i²)
@@ -38,8 +38,8 @@ class ALS(FactorModel, StarsModel):
     def derived(self, train: Ratings) -> dict[str, Value]:
         return {"bias_reg": bias_shrinkage(train)} if self.bias_reg is None else {}
 
-    def plan(self, train: Ratings) -> Plan:
-        return Plan({"reg": Ladder(0.14 * min(1e5 / len(train), 1) ** 0.2, 1.5)}, (6, 10, 15, 22))
+    def plan(self, train: Ratings) -> SearchSpace:
+        return SearchSpace({"reg": SearchAxis(0.14 * min(1e5 / len(train), 1) ** 0.2, 1.5)}, (6, 10, 15, 22))
 
     def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
         assert self.epochs and self.reg is not None and self.bias_reg is not None
@@ -52,7 +52,7 @@ class ALS(FactorModel, StarsModel):
         by_user, by_item = (rows.mapped(train.scale.standardize) for rows in (train.by_user, train.by_item))
         return alternate(learnt, by_user, by_item, self.epochs, solve, pool)
 
-    def shares(self, train: Ratings, learnt: Factors, items: Codes, values: Floats) -> Shares:
+    def shares(self, train: Ratings, learnt: Factors, items: Codes, values: Floats) -> Contributions:
         assert self.reg is not None and self.bias_reg is not None
         precision = np.diag([self.reg * len(items)] * self.factors + [self.bias_reg])
-        return ridge_shares(learnt, items, train.scale.standardize(values), precision)
+        return ridge_contributions(learnt, items, train.scale.standardize(values), precision)

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from factorscope.arrays import Codes, Floats
+from factorscope.compute.pool import Pool
+from factorscope.dataset.ratings import Ratings
+from factorscope.inference.scorers.base import Scorer
+from factorscope.inference.scorers.factors import Factors
+from factorscope.inference.scorers.random import RandomScorer
+from factorscope.kernels.arrays import Codes, Floats
 from factorscope.kernels.biases import solve_biases
-from factorscope.models.base import Model
-from factorscope.models.factor import StarsModel
-from factorscope.models.learner import Parts, Step
-from factorscope.pool import Pool
-from factorscope.ratings import Ratings
-from factorscope.scorers.base import Scorer
-from factorscope.scorers.factors import Factors
-from factorscope.scorers.lottery import Lottery
-from factorscope.settings import Value, seed_setting, setting
+from factorscope.models.base.factor import ExplicitModel
+from factorscope.models.base.model import Model
+from factorscope.models.base.settings import Value, seed_setting, setting
+from factorscope.models.base.trainer import Attribution, Step
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -27,10 +27,12 @@ class Baseline(Model):
     def fold_in(self, train: Ratings, scorer: Scorer, items: Codes, values: Floats) -> Scorer:
         return scorer
 
-    def split_score(self, train: Ratings, scorer: Scorer, user: int, items: Codes, values: Floats, item: int) -> Parts:
+    def attribute(
+        self, train: Ratings, scorer: Scorer, user: int, items: Codes, values: Floats, item: int
+    ) -> Attribution:
         if not isinstance(scorer, Factors):
-            return Parts(np.zeros(len(items)), exact=False)
-        return Parts(np.zeros(len(items)), True, *scorer.fixed_parts(user, item))
+            return Attribution(np.zeros(len(items)), exact=False)
+        return Attribution(np.zeros(len(items)), True, *scorer.fixed_parts(user, item))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -44,7 +46,7 @@ class Mean(Baseline):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Bias(Baseline, StarsModel):
+class Bias(Baseline, ExplicitModel):
     """r̂ = μ + b_u + b_i, with the biases that minimize Σ (r - r̂)² + reg·(Σ b_u² + Σ b_i²)."""
 
     id, title, summary = "bias", "Bias", "How kind the user is, and how good the item"
@@ -87,7 +89,7 @@ class Random(Baseline):
     seed: int = seed_setting()
 
     def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
-        yield Step(1, 1, Lottery(len(train.items), self.seed))
+        yield Step(1, 1, RandomScorer(len(train.items), self.seed))
 
 
 def fit_biases(train: Ratings, reg: float, sweeps: int) -> tuple[Factors, float]:

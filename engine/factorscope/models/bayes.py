@@ -5,23 +5,23 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from factorscope import linalg
-from factorscope.arrays import Array, Codes, Floats
+from factorscope.compute import linalg
+from factorscope.compute.pool import Pool
+from factorscope.dataset.ratings import Ratings
+from factorscope.inference.scorers.base import Scorer
+from factorscope.inference.scorers.factors import Factors, Posterior
+from factorscope.kernels.arrays import Array, Codes, Floats
+from factorscope.models.base.factor import Contributions, ExplicitModel, FactorModel, ridge_contributions
+from factorscope.models.base.settings import epochs_setting, factors_setting
+from factorscope.models.base.trainer import Step
 from factorscope.models.baselines import bias_shrinkage, fit_biases
-from factorscope.models.factor import FactorModel, Shares, StarsModel, ridge_shares
 from factorscope.models.gibbs import Side, exposure
-from factorscope.models.learner import Step
-from factorscope.pool import Pool
-from factorscope.ratings import Ratings
-from factorscope.scorers.base import Scorer
-from factorscope.scorers.factors import Factors, Posterior
-from factorscope.settings import epochs_setting, factors_setting
 
 _BATCH = 5  # sweeps; so few that the vectors have not turned, and can be averaged as they are
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class BayesianMF(FactorModel, StarsModel):
+class BayesianMF(FactorModel, ExplicitModel):
     """Matrix factorization by Gibbs sampling, with a standard deviation for each prediction.
 
         r = μ + b_u + b_i + p_u·q_i + e,   e ~ Normal(0, 1 / (τ·a_u·a_i))
@@ -60,7 +60,7 @@ class BayesianMF(FactorModel, StarsModel):
         rngs = np.random.default_rng(self.seed).spawn(2)
         return [Side(*start, self.factors) for start in zip(cells, vectors, embeddings, rngs, strict=True)]
 
-    def shares(self, train: Ratings, learnt: Factors, items: Codes, values: Floats) -> Shares:
+    def shares(self, train: Ratings, learnt: Factors, items: Codes, values: Floats) -> Contributions:
         """The posterior mean, under a normal prior with the spread of the users that were learnt."""
         assert isinstance(learnt, Posterior)
         sample = slice(None, None, max(len(learnt.P) // 20_000, 1))
@@ -68,7 +68,7 @@ class BayesianMF(FactorModel, StarsModel):
         centred = users - users.mean(axis=0)
         covariance = centred.T @ centred / len(users) + 1e-4 * np.eye(learnt.rank + 1)
         precision = learnt.user_variance[-1, 0] * np.linalg.inv(covariance)
-        return ridge_shares(learnt, items, train.scale.standardize(values), precision, users.mean(axis=0))
+        return ridge_contributions(learnt, items, train.scale.standardize(values), precision, users.mean(axis=0))
 
     def fold_in(self, train: Ratings, scorer: Scorer, items: Codes, values: Floats) -> Scorer:
         """The newcomer is as unsure as the users with about as many ratings."""

@@ -6,18 +6,18 @@ from functools import partial
 
 import numpy as np
 
-from factorscope.arrays import Codes, Floats, evenly
+from factorscope.compute.pool import Pool
+from factorscope.dataset.ratings import Ratings
+from factorscope.inference.scorers.base import Scorer
+from factorscope.inference.scorers.factors import Factors
 from factorscope.kernels import grid
+from factorscope.kernels.arrays import Codes, Floats, evenly
 from factorscope.kernels.bpr import ascend
-from factorscope.kernels.lanes import padded
+from factorscope.kernels.simd import padded
 from factorscope.kernels.sparse import group
-from factorscope.models.factor import FactorModel, Shares, require_convergence
-from factorscope.models.learner import Ladder, Plan, Step
-from factorscope.pool import Pool
-from factorscope.ratings import Ratings
-from factorscope.scorers.base import Scorer
-from factorscope.scorers.factors import Factors
-from factorscope.settings import epochs_setting, setting
+from factorscope.models.base.factor import Contributions, FactorModel, require_convergence
+from factorscope.models.base.settings import epochs_setting, setting
+from factorscope.models.base.trainer import SearchAxis, SearchSpace, Step
 
 _LEAST_BAND = 200  # items; in a smaller band, an item would meet too few rivals
 
@@ -37,8 +37,8 @@ class BPR(FactorModel):
     lr: float = setting("Size of each step", 0.03, limits=(1e-6, 100.0), search=(0.005, 0.15))
     reg: float | None = setting("Pull of every parameter towards zero", limits=(0.0, 100.0), search=(0.001, 0.25))
 
-    def plan(self, train: Ratings) -> Plan:
-        return Plan({"reg": Ladder(0.015, 2)}, (50, 100, 150, 200), overfits=True)
+    def plan(self, train: Ratings) -> SearchSpace:
+        return SearchSpace({"reg": SearchAxis(0.015, 2)}, (50, 100, 150, 200), overfits=True)
 
     def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
         assert self.epochs and self.reg is not None
@@ -78,12 +78,12 @@ class BPR(FactorModel):
         margins = scorer.pairs(users, train.item_codes[rows], pool) - scorer.pairs(users, others.astype(np.int32), pool)
         return float(np.logaddexp(0, -margins).mean())
 
-    def shares(self, train: Ratings, learnt: Factors, items: Codes, values: Floats) -> Shares:
+    def shares(self, train: Ratings, learnt: Factors, items: Codes, values: Floats) -> Contributions:
         """Newton's method on the same objective, with a sample of the catalogue as rivals."""
         assert self.reg is not None
         others = np.setdiff1d(np.argsort(train.item_ranks)[evenly(len(train.items), 1500)], items)
         if not len(others):
-            return Shares(np.zeros((len(items), self.factors)))
+            return Contributions(np.zeros((len(items), self.factors)))
         rated, rivals = (learnt.Q[some, : self.factors] for some in (items, others))
         head_start = learnt.item_bias[items, None] - learnt.item_bias[others]
         ridge, vector = max(self.reg, 1e-3) * len(items) + 0.1, np.zeros(self.factors, np.float32)
@@ -95,4 +95,4 @@ class BPR(FactorModel):
             hessian = (rated.T * bends.sum(axis=1)) @ rated + (rivals.T * bends.sum(axis=0)) @ rivals - cross - cross.T
             step = np.linalg.solve(hessian + ridge * np.eye(self.factors), pulls.sum(axis=0) - ridge * vector)
             vector += step / max(np.linalg.norm(step), 1)
-        return Shares(pulls / ridge, prior=vector - pulls.sum(axis=0) / ridge)
+        return Contributions(pulls / ridge, prior=vector - pulls.sum(axis=0) / ridge)

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from factorscope import linalg, memory
-from factorscope.arrays import Floats, Rows
+from factorscope.compute import linalg, memory
+from factorscope.compute.pool import Pool
+from factorscope.dataset.ratings import Ratings
 from factorscope.errors import DivergedError
-from factorscope.models.itemwise import ItemwiseModel
-from factorscope.models.learner import Ladder, Plan, Step
-from factorscope.pool import Pool
-from factorscope.ratings import Ratings
-from factorscope.scorers.weights import DenseWeights, ThinWeights
-from factorscope.settings import setting
+from factorscope.inference.scorers.weights import DenseWeights, ThinWeights
+from factorscope.kernels.arrays import CSR, Floats
+from factorscope.models.base.itemwise import ItemwiseModel
+from factorscope.models.base.settings import setting
+from factorscope.models.base.trainer import SearchAxis, SearchSpace, Step
 
 _MOST_THIN_ITEMS = 50_000  # past this, scoring through thin weights is too slow to be worth having
 
@@ -44,8 +44,8 @@ class EASE(ItemwiseModel):
         way_forward = "Use ials or blend, which need no table of item weights, or keep only the most rated items."
         memory.require(size, f"EASE on {items:,} items", way_forward)
 
-    def plan(self, train: Ratings) -> Plan:
-        return Plan({"reg": Ladder(150 * (len(train) / 1e5) ** 0.4, 2)})
+    def plan(self, train: Ratings) -> SearchSpace:
+        return SearchSpace({"reg": SearchAxis(150 * (len(train) / 1e5) ** 0.4, 2)})
 
     def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
         assert self.reg is not None
@@ -73,6 +73,6 @@ class EASE(ItemwiseModel):
             np.fill_diagonal(G, 0)
             yield Step(100, 100, DenseWeights(histories, G))
 
-    def emphasis(self, train: Ratings, histories: Rows) -> tuple[Floats, Floats]:
+    def emphasis(self, train: Ratings, histories: CSR) -> tuple[Floats, Floats]:
         """What each row and each column of X is multiplied by for the fit."""
         return np.ones(train.shape[0], np.float32), np.ones(train.shape[1], np.float32)

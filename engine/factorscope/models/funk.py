@@ -5,19 +5,25 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from factorscope.arrays import Codes, Floats
+from factorscope.compute.pool import Pool
+from factorscope.dataset.ratings import Ratings
+from factorscope.inference.scorers.factors import Factors
 from factorscope.kernels import grid
+from factorscope.kernels.arrays import Codes, Floats
 from factorscope.kernels.sgd import descend
-from factorscope.models.factor import FactorModel, Shares, StarsModel, require_convergence, ridge_shares
-from factorscope.models.learner import Ladder, Plan, Step
-from factorscope.pool import Pool
-from factorscope.ratings import Ratings
-from factorscope.scorers.factors import Factors
-from factorscope.settings import epochs_setting, setting
+from factorscope.models.base.factor import (
+    Contributions,
+    ExplicitModel,
+    FactorModel,
+    require_convergence,
+    ridge_contributions,
+)
+from factorscope.models.base.settings import epochs_setting, setting
+from factorscope.models.base.trainer import SearchAxis, SearchSpace, Step
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class FunkSVD(FactorModel, StarsModel):
+class FunkSVD(FactorModel, ExplicitModel):
     """Biased matrix factorization by stochastic gradient descent on the known ratings.
 
         r̂ = μ + b_u + b_i + p_u·q_i
@@ -36,10 +42,12 @@ class FunkSVD(FactorModel, StarsModel):
     lr: float = setting("Size of each step", 0.01, limits=(1e-6, 100.0), search=(0.002, 0.03))
     reg: float | None = setting("Pull of every parameter towards zero", limits=(0.0, 100.0), search=(0.005, 0.4))
 
-    def plan(self, train: Ratings) -> Plan:
+    def plan(self, train: Ratings) -> SearchSpace:
         """Biases are learnt in ten epochs, but where users have few ratings the vectors take fifty to grow."""
         looks = (6, 9, 12, 16, 20, 25, 30, 36, 43, 51, 60, 70, 85, 100, 120)
-        return Plan({"reg": Ladder(0.1 * min(1e5 / len(train), 1) ** 0.15, 1.45)}, looks, overfits=True, stalls=True)
+        return SearchSpace(
+            {"reg": SearchAxis(0.1 * min(1e5 / len(train), 1) ** 0.15, 1.45)}, looks, overfits=True, stalls=True
+        )
 
     def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
         assert self.epochs and self.reg is not None
@@ -55,8 +63,8 @@ class FunkSVD(FactorModel, StarsModel):
             require_convergence(learnt, self.lr, epoch)
             yield Step(epoch, self.epochs, learnt)
 
-    def shares(self, train: Ratings, learnt: Factors, items: Codes, values: Floats) -> Shares:
+    def shares(self, train: Ratings, learnt: Factors, items: Codes, values: Floats) -> Contributions:
         """The point that the steps tend to: ridge regression, with `reg` counted once for each rating."""
         assert self.reg is not None
         precision = (self.reg * len(items) + 2) * np.eye(self.factors + 1)
-        return ridge_shares(learnt, items, train.scale.standardize(values), precision)
+        return ridge_contributions(learnt, items, train.scale.standardize(values), precision)

@@ -6,11 +6,11 @@ from statistics import NormalDist
 
 import numpy as np
 
-from factorscope import linalg
-from factorscope.arrays import Array, Floats, Rows
+from factorscope.compute import linalg
+from factorscope.compute.pool import Pool, row_chunks
+from factorscope.dataset.ratings import Ratings
+from factorscope.kernels.arrays import CSR, Array, Floats
 from factorscope.kernels.exact import sample_rows
-from factorscope.pool import Pool, row_chunks
-from factorscope.ratings import Ratings
 
 _FEATURES = 64
 _STEADINESS = 20.0  # degrees of freedom of a row's own noise level; fewer lets rows differ more
@@ -22,7 +22,7 @@ class Side:
     (vector, bias) ~ Normal(features·W, precision⁻¹), and W, its ridge and the precision are all sampled.
     """
 
-    def __init__(self, cells: Rows, vectors: Floats, embedding: Floats, rng: np.random.Generator, rank: int) -> None:
+    def __init__(self, cells: CSR, vectors: Floats, embedding: Floats, rng: np.random.Generator, rank: int) -> None:
         self.cells, self.vectors, self.rank, self.rng = cells, vectors, rank, rng
         self.counts, self.spans = cells.counts, row_chunks(cells.starts, work=60_000, per_row=24)
         self.shares = (self.counts / len(cells.columns)).astype(np.float32)

@@ -5,24 +5,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from factorscope.arrays import Codes, Floats, evenly
+from factorscope.compute.pool import Pool
+from factorscope.dataset.ratings import Ratings
+from factorscope.inference.scorers.base import Scorer
+from factorscope.inference.scorers.factors import Factors
+from factorscope.kernels.arrays import Codes, Floats, evenly
 from factorscope.kernels.cg import solve_rows
 from factorscope.kernels.exact import solve_implicit_rows
-from factorscope.models.alternating import Job, alternate
-from factorscope.models.factor import FactorModel, Shares
-from factorscope.models.learner import Ladder, Plan, Step
-from factorscope.models.strength import StrengthModel
-from factorscope.pool import Pool
-from factorscope.ratings import Ratings
-from factorscope.scorers.base import Scorer
-from factorscope.scorers.factors import Factors
-from factorscope.settings import epochs_setting, factors_setting, setting
+from factorscope.models.base.alternating import Job, alternate
+from factorscope.models.base.factor import Contributions, FactorModel
+from factorscope.models.base.implicit import ImplicitModel
+from factorscope.models.base.settings import epochs_setting, factors_setting, setting
+from factorscope.models.base.trainer import SearchAxis, SearchSpace, Step
 
 _FADED = 1e-4  # of the longest vector, or of 1 where a large `reg` has faded them all
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class ImplicitALS(FactorModel, StrengthModel):
+class ImplicitALS(FactorModel, ImplicitModel):
     """Hu, Koren and Volinsky's model of who takes up what. Over every cell, rated or not, it minimizes
 
         Σ c·(t - p_u·q_i)² + reg·(Σ |p_u|² + Σ |q_i|²)
@@ -42,7 +42,7 @@ class ImplicitALS(FactorModel, StrengthModel):
     reg: float | None = setting("Pull of vectors towards zero", limits=(1e-6, 1e6), search=(1.0, 1000.0))
     solver: str = setting("Conjugate gradients, or the exact solve", "cg", choices=("cg", "exact"))
 
-    def plan(self, train: Ratings) -> Plan:
+    def plan(self, train: Ratings) -> SearchSpace:
         """A `reg` past a singular value of the weighted matrix wipes out its factor, so a small table starts lower."""
         rows = evenly(len(train), 10_000)
         counts = train.user_counts[train.user_codes[rows]] * train.item_counts[train.item_codes[rows]]
@@ -50,7 +50,9 @@ class ImplicitALS(FactorModel, StrengthModel):
         alpha = 1.75 / strength if self.alpha is None else self.alpha
         largest = (1 + alpha * strength) * float(np.sqrt(counts.mean()))  # roughly
         thin = np.median(train.user_counts) < 3  # then all factors but the first are noise, and better wiped out
-        return Plan({"reg": Ladder(60 if thin else min(largest / 3, 30), 2), "alpha": Ladder(alpha, 2)}, (8, 12, 18))
+        return SearchSpace(
+            {"reg": SearchAxis(60 if thin else min(largest / 3, 30), 2), "alpha": SearchAxis(alpha, 2)}, (8, 12, 18)
+        )
 
     def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
         assert self.epochs and self.reg is not None
@@ -79,12 +81,12 @@ class ImplicitALS(FactorModel, StrengthModel):
         everywhere = np.vdot(users, items) + self.reg * (users.trace() + items.trace())
         return float(rated.mean(dtype=np.float64) + everywhere / len(train))
 
-    def shares(self, train: Ratings, learnt: Factors, items: Codes, values: Floats) -> Shares:
+    def shares(self, train: Ratings, learnt: Factors, items: Codes, values: Floats) -> Contributions:
         assert self.reg is not None
         Y, weights = learnt.Q[items, : self.factors].astype(np.float64), self._weights(train, values)
         gram = (learnt.Q.T @ learnt.Q)[: self.factors, : self.factors]
         A = gram + (Y.T * weights) @ Y + self.reg * np.eye(self.factors)
-        return Shares(np.linalg.solve(A, Y.T * (1 + weights)).T)
+        return Contributions(np.linalg.solve(A, Y.T * (1 + weights)).T)
 
     def _weights(self, train: Ratings, values: Floats) -> Floats:
         return np.float32(self.alpha) * self.strengths(train, values)

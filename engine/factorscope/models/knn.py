@@ -5,17 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from factorscope import memory
-from factorscope.arrays import Rows
+from factorscope.compute import memory
+from factorscope.compute.pool import Pool
+from factorscope.dataset.ratings import Ratings
 from factorscope.errors import SettingError
+from factorscope.inference.scorers.weights import SparseWeights
+from factorscope.kernels.arrays import CSR
 from factorscope.kernels.neighbours import nearest
 from factorscope.kernels.sparse import transpose
-from factorscope.models.itemwise import ItemwiseModel, kept_neighbours
-from factorscope.models.learner import Ladder, Plan, Step
-from factorscope.pool import Pool
-from factorscope.ratings import Ratings
-from factorscope.scorers.weights import SparseWeights
-from factorscope.settings import setting
+from factorscope.models.base.itemwise import ItemwiseModel, kept_neighbours
+from factorscope.models.base.settings import setting
+from factorscope.models.base.trainer import SearchAxis, SearchSpace, Step
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -46,8 +46,8 @@ class ItemKNN(ItemwiseModel):
         size = 16 * len(train.items) * min(self.neighbours or 400, len(train.items))
         memory.require(size, f"Item kNN on {len(train.items):,} items", "Keep fewer neighbours.")
 
-    def plan(self, train: Ratings) -> Plan:
-        return Plan({"neighbours": Ladder(50, 2.5), "shrink": Ladder(10, 4)})
+    def plan(self, train: Ratings) -> SearchSpace:
+        return SearchSpace({"neighbours": SearchAxis(50, 2.5), "shrink": SearchAxis(10, 4)})
 
     def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
         assert self.neighbours and self.shrink is not None
@@ -56,7 +56,7 @@ class ItemKNN(ItemwiseModel):
         W = yield from kept_neighbours(nearest, given, by_item.starts, self.neighbours, pool)
         yield Step(1, 1, SparseWeights(self.input_rows(train, train.by_user), W))
 
-    def _unit_columns(self, train: Ratings) -> Rows:
+    def _unit_columns(self, train: Ratings) -> CSR:
         starts, raters, values = self.input_rows(train, train.by_item)
         counts = train.item_counts
         if self.similarity == "pearson":
@@ -64,4 +64,4 @@ class ItemKNN(ItemwiseModel):
             values -= np.repeat(means.astype(np.float32), counts)
         lengths = np.sqrt(np.add.reduceat(np.square(values), starts[:-1]))
         values /= np.repeat(np.where(lengths > 1e-5, lengths, np.float32(np.inf)), counts)
-        return Rows(starts, raters, values)
+        return CSR(starts, raters, values)

@@ -5,7 +5,7 @@ from typing import Any
 
 from factorscope.errors import SettingError
 from factorscope.models.als import ALS
-from factorscope.models.base import Model
+from factorscope.models.base.model import Model
 from factorscope.models.baselines import Bias, Mean, Popular, Random
 from factorscope.models.bayes import BayesianMF
 from factorscope.models.blend import Blend

@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from factorscope.arrays import Array, Codes, Floats
-from factorscope.models.factor import FactorModel, Shares, StarsModel
-from factorscope.models.learner import Ladder, Plan, Step
-from factorscope.pool import Pool, chunks
-from factorscope.ratings import Ratings
-from factorscope.scorers.factors import Factors, Spectral
-from factorscope.settings import factors_setting
+from factorscope.compute.pool import Pool, chunks
+from factorscope.dataset.ratings import Ratings
+from factorscope.inference.scorers.factors import Factors, Spectral
+from factorscope.kernels.arrays import Array, Codes, Floats
+from factorscope.models.base.factor import Contributions, ExplicitModel, FactorModel
+from factorscope.models.base.settings import factors_setting
+from factorscope.models.base.trainer import SearchAxis, SearchSpace, Step
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class TruncatedSVD(FactorModel, StarsModel):
+class TruncatedSVD(FactorModel, ExplicitModel):
     """The best approximation of rank k to the matrix M whose holes are set to the mean:
 
         M ≈ U_k·Σ_k·V_kᵀ,   with a Frobenius error of √(σ²_k+1 + σ²_k+2 + ...)
@@ -47,8 +47,8 @@ class TruncatedSVD(FactorModel, StarsModel):
         assert isinstance(scorer, Spectral)
         return scorer
 
-    def plan(self, train: Ratings) -> Plan:
-        return Plan({"factors": Ladder(min(12, max(min(train.shape) // 6, 1)), 1.7)})
+    def plan(self, train: Ratings) -> SearchSpace:
+        return SearchSpace({"factors": SearchAxis(min(12, max(min(train.shape) // 6, 1)), 1.7)})
 
     def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
         (users, items), mean = train.shape, train.scale.mean
@@ -90,5 +90,5 @@ class TruncatedSVD(FactorModel, StarsModel):
             vectors = times(tall, vectors) / np.where(singular > 1e-7 * singular[0], singular, np.inf)
         return singular, vectors
 
-    def shares(self, train: Ratings, learnt: Factors, items: Codes, values: Floats) -> Shares:
-        return Shares((values - learnt.mean)[:, None] * learnt.Q[items].astype(np.float64))
+    def shares(self, train: Ratings, learnt: Factors, items: Codes, values: Floats) -> Contributions:
+        return Contributions((values - learnt.mean)[:, None] * learnt.Q[items].astype(np.float64))

@@ -5,9 +5,9 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
-from factorscope.arrays import Array
+from factorscope.dataset.vocabulary import Vocabulary
 from factorscope.errors import DataError
-from factorscope.ids import Ids
+from factorscope.kernels.arrays import Array
 from factorscope.read import convert, names
 from factorscope.read.table import Chunks, Table
 
@@ -20,7 +20,7 @@ _FIRST_FLAG = 6
 YEAR = r"\s*\((\d{4})(?:[-–]\d*)?\)\s*$"
 
 
-def read_catalog(table: Table, items: Ids, id_place: int | None = None) -> tuple[pd.DataFrame, float]:
+def read_catalog(table: Table, items: Vocabulary, id_place: int | None = None) -> tuple[pd.DataFrame, float]:
     """A row for each of `items`, and the share of them that the table has."""
     places = _places_by_name(table, id_place) if table.headed else _places_by_order(table)
     if len(places) == 1:
@@ -62,7 +62,7 @@ def _places_by_name(table: Table, id_place: int | None) -> dict[str, int]:
     return {"id": id_place} | {role: found[0] for role, tiers in wanted.items() if (found := names.find(others, tiers))}
 
 
-def _rows_of(items: Ids, column: Chunks, typed: bool) -> Array:
+def _rows_of(items: Vocabulary, column: Chunks, typed: bool) -> Array:
     """For each item, the last row that has its id, or -1."""
     codes, distinct = convert.ids(column, typed)
     item_of_row = np.append(items.find(distinct), -1)[codes]  # an empty id, -1, picks the -1 at the end

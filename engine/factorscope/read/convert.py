@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from factorscope.arrays import Array, Codes
+from factorscope.kernels.arrays import Array, Codes
 from factorscope.read.cells import EMPTY
 from factorscope.read.table import Chunks, Table
 

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from factorscope.arrays import Array, Codes
+from factorscope.compute.pool import Pool
+from factorscope.dataset.ratings import Kind
 from factorscope.errors import DataError
-from factorscope.pool import Pool
-from factorscope.ratings import Kind
+from factorscope.kernels.arrays import Array, Codes
 from factorscope.read import convert, names
 from factorscope.read.columns import ROLES, Roles
 from factorscope.read.table import Chunks, Hints, Progress, Table

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, get_args
 import pandas as pd
 import pyarrow as pa
 
+from factorscope.dataset.ratings import Kind, Ratings
 from factorscope.errors import DataError, FactorscopeError, SettingError
-from factorscope.ratings import Kind, Ratings
 from factorscope.read import files, gather, names, shapes
 from factorscope.read.catalog import describes_items, read_catalog
 from factorscope.read.columns import Columns, Roles, assign

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from factorscope.arrays import Array
+from factorscope.compute.pool import Pool, chunks
+from factorscope.dataset.ratings import Kind, Ratings
+from factorscope.dataset.vocabulary import Vocabulary
 from factorscope.errors import DataError
-from factorscope.ids import Ids
-from factorscope.pool import Pool, chunks
-from factorscope.ratings import Kind, Ratings
+from factorscope.kernels.arrays import Array
 from factorscope.read import names
 from factorscope.read.convert import NO_TIME
 from factorscope.read.gather import Cells
@@ -33,7 +33,7 @@ def settle(cells: Cells, name: str, kind: Kind | None) -> Ratings:
     if len(cells.values) < 2:
         found = "only a single row" if len(cells.values) else "no row"
         raise DataError(f"{name} has {found} with a value. There is nothing to learn from that: add more {kind}.")
-    users, items = Ids(cells.users, "user"), Ids(cells.items, "item")
+    users, items = Vocabulary(cells.users, "user"), Vocabulary(cells.items, "item")
     values = cells.values.astype(np.float32, copy=False)
     ratings = Ratings(
         users, items, cells.user_codes, cells.item_codes, values, cells.times, kind,
@@ -92,7 +92,7 @@ def _merge_repeats(cells: Cells, kind: Kind) -> Ratings | None:
     written = cells.values.copy() if add and dated else cells.values  # counts are added up in place
     rows, old = _superseded(cells, add), None
     if dated and rows.any():
-        ids = Ids(cells.users, "user"), Ids(cells.items, "item")
+        ids = Vocabulary(cells.users, "user"), Vocabulary(cells.items, "item")
         old = Ratings(*ids, cells.user_codes, cells.item_codes, written, cells.times, kind).take(rows)
     _leave_out(cells, rows, "repeats")
     return old

@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
+from factorscope.compute.pool import Pool
 from factorscope.errors import DataError
-from factorscope.pool import Pool
 from factorscope.read import limits, lines
 from factorscope.read.dialect import SEPARATORS, Record
 from factorscope.read.files import File

@@ -13,8 +13,8 @@ from factorscope.errors import StoreError
 from factorscope.store import atomic
 
 if TYPE_CHECKING:  # listing runs reads the JSON alone, and imports no numerical library
-    from factorscope.models.base import Model
-    from factorscope.ratings import Ratings
+    from factorscope.dataset.ratings import Ratings
+    from factorscope.models.base.model import Model
 
 FORMAT, VERSION = "factorscope", 1
 _MANIFEST = "manifest.json"
@@ -24,13 +24,13 @@ _DAMAGE = zipfile.BadZipFile, zlib.error, OSError, EOFError, ValueError, LookupE
 def write(path: Path, model: "Model", run: dict[str, Any] | None = None, test: "Ratings | None" = None) -> None:
     from factorscope.store.packing import Packer
 
-    train, learner, scorer = model.fitted
+    train, trainer, scorer = model.fitted
     manifest = {
         "format": FORMAT,
         "version": VERSION,
         "model": model.id,
         "given": model.given,
-        "settings": learner.given,
+        "settings": trainer.given,
     }
     with atomic.writing(path) as file, zipfile.ZipFile(file, "w") as archive:
         packer = Packer(archive)
@@ -69,7 +69,7 @@ def load_model(path: str | PathLike[str]) -> "Model":
 
 def read_model(path: Path, train: "Ratings | None" = None) -> "Model":
     """`train` spares reading the training rows, where the caller has the same ones already."""
-    from factorscope.models.base import Fit
+    from factorscope.models.base.model import Fit
     from factorscope.models.registry import create
     from factorscope.store.packing import Unpacker
 
@@ -78,8 +78,8 @@ def read_model(path: Path, train: "Ratings | None" = None) -> "Model":
         train, scorer = train or unpacker.ratings(manifest["train"]), unpacker.value(manifest["scorer"])
         if scorer.width != len(train.items):
             raise ValueError("its model and its ratings differ in size")
-        learner = create(manifest["model"], manifest["settings"])
-        return create(manifest["model"], manifest["given"]).with_fit(Fit(train, learner, scorer))
+        trainer = create(manifest["model"], manifest["settings"])
+        return create(manifest["model"], manifest["given"]).with_fit(Fit(train, trainer, scorer))
 
 
 def read_test(path: Path) -> "Ratings":

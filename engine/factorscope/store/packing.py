@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from factorscope.arrays import Rows
-from factorscope.ids import Ids
+from factorscope.dataset.ratings import Ratings
+from factorscope.dataset.scale import Scale
+from factorscope.dataset.vocabulary import Vocabulary
+from factorscope.inference.scorers.base import Scorer
+from factorscope.kernels.arrays import CSR
 from factorscope.kernels.sparse import row_numbers
-from factorscope.ratings import Ratings
-from factorscope.scale import Scale
-from factorscope.scorers.base import Scorer
 
 
 class Packer:
@@ -44,8 +44,8 @@ class Packer:
                 with self._archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                     np.lib.format.write_array(member, value, allow_pickle=False)
             return {"type": "array", "file": self._written[id(value)][0]}
-        if isinstance(value, Rows | Scorer):
-            names = value._fields if isinstance(value, Rows) else [field.name for field in fields(value)]
+        if isinstance(value, CSR | Scorer):
+            names = value._fields if isinstance(value, CSR) else [field.name for field in fields(value)]
             return {"type": type(value).__name__} | {
                 one: self.value(f"{name}/{one}", getattr(value, one)) for one in names
             }
@@ -71,7 +71,7 @@ class Unpacker:
         inside = not len(rows.columns) or 0 <= rows.columns.min() <= rows.columns.max() < len(items)
         if not inside or len(rows.starts) != len(users) + 1 or rows.starts[-1] != len(rows.columns):
             raise ValueError("its rows do not match its ids")
-        ids = Ids(pd.Index(users.pop("id").array), "user"), Ids(pd.Index(items.pop("id").array), "item")
+        ids = Vocabulary(pd.Index(users.pop("id").array), "user"), Vocabulary(pd.Index(items.pop("id").array), "item")
         ratings = Ratings(*ids, row_numbers(rows), rows.columns, rows.values, kind=packed["kind"], name=packed["name"])
         if len(items.columns):
             ratings = replace(
@@ -91,7 +91,9 @@ class Unpacker:
                 self._arrays[packed["file"]] = self._array(packed["file"])
             return self._arrays[packed["file"]]
         parts = {name: self.value(part) for name, part in packed.items() if name != "type"}
-        return (_scorers(Scorer) | {"Rows": Rows, "dict": dict})[packed["type"]](**parts)
+        return (
+            _scorers(Scorer) | {"Rows": CSR, "Lottery": _scorers(Scorer).get("RandomScorer"), "CSR": CSR, "dict": dict}
+        )[packed["type"]](**parts)
 
     def _array(self, name: str) -> Any:
         with self._archive.open(name) as member:

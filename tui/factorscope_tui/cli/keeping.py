@@ -74,7 +74,7 @@ def delete(run: str, yes: bool) -> None:
 @options.as_json
 def diff(first: str, second: str, as_json: bool) -> None:
     """Whether one run is better than another by more than noise."""
-    from factorscope.difference import differing_settings
+    from factorscope.experiments.differences import differing_settings
 
     pair = fs.Runs()[first], fs.Runs()[second]
     found = [asdict(one) | {"verdict": one.verdict} for one in fs.differences(*pair)]

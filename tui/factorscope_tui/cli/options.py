@@ -10,8 +10,8 @@ from factorscope_tui import text
 from factorscope_tui.cli import output
 
 if TYPE_CHECKING:
-    from factorscope.ratings import Ratings
-    from factorscope.training import Split
+    from factorscope.dataset.ratings import Ratings
+    from factorscope.experiments.training import Split
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 

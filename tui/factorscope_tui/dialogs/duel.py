@@ -93,7 +93,7 @@ def _curves(runs: tuple["fs.Run", ...], width: int, height: int) -> list[Line]:
 
 
 def _differing(runs: tuple["fs.Run", "fs.Run"], width: int, height: int) -> list[Line]:
-    from factorscope.difference import differing_settings
+    from factorscope.experiments.differences import differing_settings
 
     rows = {"model": tuple(run.model_id for run in runs)} | differing_settings(*runs)
     each = max((width - 12) // 2, 1)

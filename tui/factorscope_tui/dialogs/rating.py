@@ -10,7 +10,7 @@ from factorscope_tui.dialogs.base import Dialog
 from factorscope_tui.widgets.canvas import Canvas
 
 if TYPE_CHECKING:
-    from factorscope.scale import Scale
+    from factorscope.dataset.scale import Scale
 
 
 class Rating(Dialog):

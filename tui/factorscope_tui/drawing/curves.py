@@ -16,7 +16,7 @@ def points(curve: Sequence[Any], place: int) -> list[tuple[float, float]]:
 
 def of_trace(trace: Trace, ghost: Trace | None) -> Sequence[Chart]:
     """One chart of both RMSEs for a model of stars; the loss and the NDCG apart for a ranking model."""
-    from factorscope.training import overfitting_from
+    from factorscope.experiments.training import overfitting_from
 
     if trace.charts:
         return trace.charts

@@ -12,8 +12,8 @@ from factorscope_tui import look, text
 from factorscope_tui.drawing.lines import Line, fit
 
 if TYPE_CHECKING:
-    from factorscope.arrays import Array
     from factorscope.explore.projection import Projection
+    from factorscope.kernels.arrays import Array
 
 
 @dataclass(frozen=True)

@@ -72,7 +72,7 @@ class ListsPane(Pane):
         self.state.filters = self.state.filters | {"niche": niche}
 
     def action_filter(self) -> None:
-        from factorscope.recommend import Shelf
+        from factorscope.inference.top_n import Shelf
 
         state, train = self.state, self.bench.data.split.train
 

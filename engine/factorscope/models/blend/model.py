@@ -6,23 +6,23 @@ from typing import Any
 
 import numpy as np
 
-from factorscope import defaults
-from factorscope.arrays import Codes, Floats
+from factorscope.compute.pool import Pool
+from factorscope.dataset.ratings import Ratings
 from factorscope.errors import SettingError, TooLargeError
-from factorscope.models.base import Model
+from factorscope.inference.scorers.base import Scorer
+from factorscope.inference.scorers.factors import Posterior
+from factorscope.kernels.arrays import Codes, Floats
+from factorscope.models.base import autotune
+from factorscope.models.base.implicit import ImplicitModel
+from factorscope.models.base.model import Model
+from factorscope.models.base.settings import factors_setting, seed_setting, setting
+from factorscope.models.base.trainer import Attribution, Product, Step
 from factorscope.models.bayes import BayesianMF
 from factorscope.models.blend.parts import SPELLS, Adjacent, EvenEASE, Share, Spells, broadened
+from factorscope.models.blend.scorer import WATCH, Blended
 from factorscope.models.blend.weighing import weigh
 from factorscope.models.ease import EASE
 from factorscope.models.ials import ImplicitALS
-from factorscope.models.learner import Parts, Product, Step
-from factorscope.models.strength import StrengthModel
-from factorscope.pool import Pool
-from factorscope.ratings import Ratings
-from factorscope.scorers.base import Scorer
-from factorscope.scorers.blended import WATCH, Blended
-from factorscope.scorers.factors import Posterior
-from factorscope.settings import factors_setting, seed_setting, setting
 
 _LARGEST_INVERSE = 15_000  # EASE's time grows with the cube of this
 _WEIGHTS = {"ials": 0.06, "broad": 0.15, "ease": 0.45, "adjacent": 0.5, "spells": 0.16, "popular": 0.25}
@@ -34,7 +34,7 @@ def _weight_setting(of: str) -> Any:
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Blend(StrengthModel):
+class Blend(ImplicitModel):
     """Will they watch it, times will they like it:
 
         score = watch × Φ((stars - liked) / σ)^liking
@@ -89,7 +89,7 @@ class Blend(StrengthModel):
             idle.append("popular")
         return idle
 
-    def derived(self, train: Ratings) -> defaults.Settings:
+    def derived(self, train: Ratings) -> autotune.Settings:
         found = super().derived(train) | {name: 0.0 for name in self.idle(train) if name in _START}
         return {name: value for name, value in found.items() if getattr(self, name) is None}
 
@@ -113,17 +113,17 @@ class Blend(StrengthModel):
             parts["bayes"] = BayesianMF(epochs=epochs, seed=self.seed)
         return parts
 
-    def _choose(self, train: Ratings, pool: Pool) -> Generator[float, None, defaults.Settings]:
+    def _choose(self, train: Ratings, pool: Pool) -> Generator[float, None, autotune.Settings]:
         """Implicit ALS and EASE choose for themselves; then all parts are fitted, to see how best to join them."""
         chosen = self.derived(train)
         parts = replace(self, **chosen)._parts(train)
-        chosen |= yield from defaults.relay(defaults.choose(parts["ials"], train, pool), lambda share: 0.3 * share)
+        chosen |= yield from autotune.relay(autotune.choose(parts["ials"], train, pool), lambda share: 0.3 * share)
         if "ease" in parts and self.ease_reg is None:
-            choosing = defaults.choose(parts["ease"], train, pool)
-            chosen["ease_reg"] = (yield from defaults.relay(choosing, lambda share: 0.3 + 0.3 * share))["reg"]
+            choosing = autotune.choose(parts["ease"], train, pool)
+            chosen["ease_reg"] = (yield from autotune.relay(choosing, lambda share: 0.3 + 0.3 * share))["reg"]
         unset = [name for name in _START if (self.given | chosen)[name] is None]
         chosen |= {name: _START[name] for name in unset}
-        holdout = defaults.validation_slice(train, self.seed, share=0.2) if unset else None
+        holdout = autotune.validation_slice(train, self.seed, share=0.2) if unset else None
         if holdout and len(holdout.judges()):
             rough = replace(self, **chosen)  # the weights hardly depend on how exact the stars are
             for step in rough._learn(rough._parts(holdout.train, sweeps=60), holdout.train, pool):
@@ -153,23 +153,25 @@ class Blend(StrengthModel):
         assert isinstance(bayes, Posterior | None)
         return replace(scorer, parts=folded, bayes=bayes)
 
-    def split_score(self, train: Ratings, scorer: Scorer, user: int, items: Codes, values: Floats, item: int) -> Parts:
+    def attribute(
+        self, train: Ratings, scorer: Scorer, user: int, items: Codes, values: Floats, item: int
+    ) -> Attribution:
         """The watch score's exact parts, each scaled by the chance of liking, which is not split."""
         assert isinstance(scorer, Blended)
         parts, asked = self._parts(train), (user, items, values, item)
         effects, for_anyone = np.zeros(len(items)), 0.0
         for name, weight in scorer.weights.items():
-            split = parts[name].split_score(train, scorer.parts[name], *asked)
+            split = parts[name].attribute(train, scorer.parts[name], *asked)
             effects += weight * scorer.boost[item] * split.effects
             for_anyone += float(weight * scorer.boost[item] * split.item_bias)
         if scorer.bayes is None:
-            return Parts(effects, exact=True, item_bias=for_anyone)
+            return Attribution(effects, exact=True, item_bias=for_anyone)
         pair, watch = (np.array([user], np.int32), np.array([item], np.int32)), float(effects.sum()) + for_anyone
         with Pool(1) as pool:
             chance, stars = float(scorer.chances(*pair, pool)[0]), float(scorer.stars(*pair, pool)[0])
         power = scorer.liking if watch > 0 else 0.0
-        product = Product(watch, chance, power, stars, parts["bayes"].split_score(train, scorer.bayes, *asked))
-        return Parts(effects * chance**power, exact=False, item_bias=for_anyone * chance**power, product=product)
+        product = Product(watch, chance, power, stars, parts["bayes"].attribute(train, scorer.bayes, *asked))
+        return Attribution(effects * chance**power, exact=False, item_bias=for_anyone * chance**power, product=product)
 
 
 def _unmet_needs(train: Ratings) -> dict[str, str]:

@@ -6,20 +6,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from factorscope import linalg
-from factorscope.arrays import Floats, Rows
-from factorscope.ids import Ids
+from factorscope.compute import linalg
+from factorscope.compute.pool import Pool
+from factorscope.dataset.ratings import Ratings
+from factorscope.dataset.vocabulary import Vocabulary
+from factorscope.inference.scorers.factors import Factors
+from factorscope.inference.scorers.weights import SparseWeights, ThinWeights
+from factorscope.kernels.arrays import CSR, Floats
 from factorscope.kernels.neighbours import adjacent
 from factorscope.kernels.sparse import group, row_numbers, starts_of
+from factorscope.models.base.itemwise import ItemwiseModel, kept_neighbours
+from factorscope.models.base.trainer import SearchAxis, SearchSpace, Step
 from factorscope.models.baselines import Popular
 from factorscope.models.ease import EASE
 from factorscope.models.ials import ImplicitALS
-from factorscope.models.itemwise import ItemwiseModel, kept_neighbours
-from factorscope.models.learner import Ladder, Plan, Step
-from factorscope.pool import Pool
-from factorscope.ratings import Ratings
-from factorscope.scorers.factors import Factors
-from factorscope.scorers.weights import SparseWeights, ThinWeights
 
 SPELLS = (20, 60)  # ratings in a short and in a long spell
 _NEIGHBOURS = 100
@@ -40,11 +40,11 @@ class EvenEASE(EASE):
     Alone it is no better, but its errors are less like implicit ALS's, so the two mix better.
     """
 
-    def plan(self, train: Ratings) -> Plan:
-        start, factor = super().plan(train).ladders["reg"]
-        return Plan({"reg": Ladder(0.6 * start, factor)})
+    def plan(self, train: Ratings) -> SearchSpace:
+        start, factor = super().plan(train).axes["reg"]
+        return SearchSpace({"reg": SearchAxis(0.6 * start, factor)})
 
-    def emphasis(self, train: Ratings, histories: Rows) -> tuple[Floats, Floats]:
+    def emphasis(self, train: Ratings, histories: CSR) -> tuple[Floats, Floats]:
         counts = train.user_counts
         weights = counts**-0.5 * len(train) / np.sqrt(counts).sum()
         squares = np.bincount(histories.columns, np.repeat(weights, counts) * histories.values**2)
@@ -105,7 +105,7 @@ def _cut(train: Ratings, length: int) -> Ratings:
     users, spells = row_numbers(lines), -(-lines.counts // length)
     steps = np.arange(len(train)) - lines.starts[users]
     codes = starts_of(spells)[users] + steps * spells[users] // lines.counts[users]
-    ids = Ids(pd.RangeIndex(spells.sum()), "spell")
+    ids = Vocabulary(pd.RangeIndex(spells.sum()), "spell")
     return replace(
         train, users=ids, user_codes=codes.astype(np.int32), item_codes=lines.columns, values=lines.values, times=None
     )

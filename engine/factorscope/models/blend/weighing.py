@@ -9,12 +9,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from factorscope import defaults
-from factorscope.arrays import Array
-from factorscope.holdout import Holdout
-from factorscope.pool import Pool
-from factorscope.recommend import Shelf
-from factorscope.scorers.blended import WATCH, Blended
+from factorscope.compute.pool import Pool
+from factorscope.evaluation.holdout import Holdout
+from factorscope.inference.top_n import CandidateFilter
+from factorscope.kernels.arrays import Array
+from factorscope.models.base import autotune
+from factorscope.models.blend.scorer import WATCH, Blended
 
 _CANDIDATES = 30
 # How thin the data is decides this weight, over a range too wide for one list of candidates.
@@ -29,7 +29,10 @@ def weigh(start: Blended, unset: Sequence[str], holdout: Holdout, pool: Pool) ->
     from scipy.special import log_softmax
 
     starts = [replace(start, popular=weight) for weight in _POPULAR] if "popular" in unset else [start]
-    tried = ((one, holdout.judge(one, Shelf.of(holdout.train), _CANDIDATES, pool, defaults.JUDGES)) for one in starts)
+    tried = (
+        (one, holdout.judge(one, CandidateFilter.of(holdout.train), _CANDIDATES, pool, autotune.JUDGES))
+        for one in starts
+    )
     start, judged = max(tried, key=lambda trial: trial[1].ndcg.mean())
     rows = np.flatnonzero(judged.hits.any(axis=1))
     if not len(rows):

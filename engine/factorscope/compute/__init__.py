@@ -1,0 +1,1 @@
+"""CSR matrices, the thread pool, linear algebra, memory limits and the cluster."""

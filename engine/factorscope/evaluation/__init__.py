@@ -1,0 +1,1 @@
+"""Metrics on held-out events, and whether a difference between them is more than noise."""

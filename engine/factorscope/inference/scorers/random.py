@@ -1,0 +1,24 @@
+"""Random scores that are the same each time they are asked for."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from factorscope.inference.scorers.base import Scorer
+from factorscope.kernels.arrays import Codes, Floats
+from factorscope.kernels.scoring import draw_lots
+
+
+@dataclass(frozen=True, eq=False)
+class RandomScorer(Scorer):
+    items: int
+    seed: int
+
+    @property
+    def width(self) -> int:
+        return self.items
+
+    def table(self, users: Codes) -> Floats:
+        table = np.empty((len(users), self.items), np.float32)
+        draw_lots(table, users, self.seed)
+        return table
