@@ -1,5 +1,7 @@
 PYTHON ?= python3
-INSTALL = -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+# The pins have wheels up to Python 3.14. On a later one, pip takes the newest releases that suit it.
+PINS = $(shell $(PYTHON) -c "import sys; print('--constraint constraints.txt' * (sys.version_info < (3, 15)))")
+INSTALL = -m pip install --quiet --disable-pip-version-check $(PINS)
 
 .PHONY: run test lint bench
 

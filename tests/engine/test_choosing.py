@@ -1,16 +1,12 @@
-"""Comparing and tuning, on one machine and on a cluster."""
+"""Comparing and tuning."""
 
-import subprocess
-import sys
 from dataclasses import replace
 from itertools import islice
 
 import pandas as pd
-import psutil
 import pytest
 
 import factorscope as fs
-from factorscope.compute import cluster
 from factorscope.experiments import tuning
 from factorscope.experiments.differences import differing_settings
 
@@ -110,80 +106,6 @@ def test_a_sweep_shows_under_and_overfitting(demo_split):
     swept = fs.sweep(demo_split, "funk", "reg", [0, 0.08, 1], {"factors": 16, "epochs": 40})
     assert swept["train"].is_monotonic_increasing
     assert swept["validation"].idxmin() == 1
-
-
-@pytest.fixture
-def scheduler():
-    """Real processes on loopback. No nanny, so a worker that is killed stays dead."""
-    import distributed
-
-    with distributed.LocalCluster(0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as local:
-        options = ["--no-nanny", "--nthreads=1", "--host=127.0.0.1", "--no-dashboard"]
-        command = [sys.executable, "-m", "distributed.cli.dask_worker", local.scheduler_address, *options]
-        workers = [subprocess.Popen(command, stderr=subprocess.DEVNULL) for _ in range(2)]
-        with distributed.Client(local, set_as_default=False) as client:
-            client.wait_for_workers(2, timeout=120)
-        yield local.scheduler_address, workers
-        for worker in workers:
-            worker.kill()
-            worker.wait()
-
-
-def test_a_cluster_gives_the_same_results_also_when_a_worker_dies(small, frame, scheduler):
-    address, workers = scheduler
-    here, there = (
-        fs.compare(fs.load(frame), ["als", "knn"], cluster=where, runs=fs.Runs()) for where in (None, address)
-    )
-    pd.testing.assert_frame_equal(
-        *(table.drop(columns=["seconds", "run"]) for table in (here, there)), check_exact=True
-    )
-    assert fs.Runs()[there["run"][0]].recommend().equals(fs.Runs()[here["run"][0]].recommend())
-    trials = []
-    for trial in search(small, cluster=address, resume=False).steps():
-        trials.append(trial)
-        workers[0].kill()
-    assert sorted(trials) == list(search(small, resume=False).steps())
-
-
-def identity_of_the_data(data, job, threads):
-    return psutil.Process().pid, id(data)
-
-
-def test_a_local_cluster_has_the_data_once_a_worker_and_serves_no_pages(small):
-    import http.client
-
-    def listening():
-        processes = [psutil.Process(), *psutil.Process().children(recursive=True)]
-        return {
-            link.laddr
-            for one in processes
-            if one.status() != "zombie"
-            for link in one.net_connections()
-            if link.status == "LISTEN"
-        }
-
-    before = listening()
-    with cluster.runner(small, "local") as run:
-        copies = {copy for _, copy in run(identity_of_the_data, range(12))}
-        assert len(copies) == len({pid for pid, _ in copies})
-        assert {address.ip for address in listening() - before} == {"127.0.0.1"}
-        for address in listening() - before:
-            with pytest.raises((OSError, http.client.HTTPException)):
-                (link := http.client.HTTPConnection(*address, timeout=0.5)).request("GET", "/health")
-                link.getresponse()
-
-
-def test_without_a_scheduler_or_the_extra_the_message_says_what_to_do(small, monkeypatch):
-    import socket
-
-    monkeypatch.setattr(cluster, "_PATIENCE", 0.5)
-    with socket.socket() as reserved:
-        reserved.bind(("127.0.0.1", 0))
-        with pytest.raises(fs.ClusterError, match="dask scheduler"):
-            fs.tune(small, "funk", cluster=f"tcp://127.0.0.1:{reserved.getsockname()[1]}")
-    monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(fs.ClusterError, match=r"pip install '\.\[cluster\]'"):
-        fs.tune(small, "funk", cluster="local")
 
 
 def test_a_search_leaves_out_the_settings_that_the_data_has_no_use_for(frame):

@@ -1,4 +1,4 @@
-"""Sixteen float32 lanes as one numba value. LLVM lowers it to AVX-512, AVX2, SSE or NEON.
+"""SIMD: sixteen float32 lanes as one numba value. LLVM lowers it to AVX-512, AVX2, SSE or NEON.
 
 Left alone, numba vectorizes loops as short as a factor vector badly. Offsets count elements from the start of
 a C-contiguous array, whatever its shape, and are not checked.
@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
@@ -28,7 +28,14 @@ class Lanes(types.Type):  # type: ignore[misc]
 lanes = Lanes("float32x16")
 register_model(Lanes)(lambda manager, numba_type: models.PrimitiveModel(manager, numba_type, _VECTOR))
 
-_operation: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
+
+def _operation(in_numpy: Callable[..., Any]) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Define an LLVM intrinsic. `in_numpy` does the same, and takes its place under NUMBA_DISABLE_JIT=1."""
+    return lambda definition: in_numpy if config.DISABLE_JIT else intrinsic(definition)
+
+
+def _window(array: Floats, offset: int) -> Floats:
+    return array.reshape(-1)[int(offset) : int(offset) + LANES]
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -41,7 +48,7 @@ def _call(builder: Any, name: str, result: Any, args: list[Any], **flags: Any) -
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args, **flags)
 
 
-@_operation
+@_operation(lambda array, offset: _window(array, offset).copy())
 def load(_: Any, array: Any, offset: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.load(_address(context, builder, signature, args), align=4)
@@ -49,7 +56,7 @@ def load(_: Any, array: Any, offset: Any) -> Any:
     return lanes(array, types.intp), emit
 
 
-@_operation
+@_operation(lambda array, offset, value: np.copyto(_window(array, offset), value))
 def store(_: Any, array: Any, offset: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         builder.store(args[2], _address(context, builder, signature, args), align=4)
@@ -58,9 +65,9 @@ def store(_: Any, array: Any, offset: Any, value: Any) -> Any:
     return types.void(array, types.intp, lanes), emit
 
 
-@_operation
+@_operation(lambda array, offset: None)
 def prefetch(_: Any, array: Any, offset: Any) -> Any:
-    """Start to bring one cache line in."""
+    """Start to load one cache line."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         line = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
@@ -70,7 +77,7 @@ def prefetch(_: Any, array: Any, offset: Any) -> Any:
     return types.void(array, types.intp), emit
 
 
-@_operation
+@_operation(lambda scalar: np.full(LANES, scalar, np.float32))
 def splat(_: Any, scalar: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         first = builder.insert_element(ir.Constant(_VECTOR, ir.Undefined), args[0], _INT32(0))
@@ -79,17 +86,17 @@ def splat(_: Any, scalar: Any) -> Any:
     return lanes(types.float32), emit
 
 
-@_operation
+@_operation(np.add)
 def add(_: Any, a: Any, b: Any) -> Any:
     return lanes(lanes, lanes), lambda _c, builder, _s, args: builder.fadd(*args)
 
 
-@_operation
+@_operation(np.multiply)
 def mul(_: Any, a: Any, b: Any) -> Any:
     return lanes(lanes, lanes), lambda _c, builder, _s, args: builder.fmul(*args, flags=FAST)
 
 
-@_operation
+@_operation(lambda a, b, c: a * b + c)
 def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
     """a × b + c"""
 
@@ -99,7 +106,7 @@ def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
     return lanes(lanes, lanes, lanes), emit
 
 
-@_operation
+@_operation(np.sum)
 def total(_: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         terms = [ir.FloatType()(-0.0), args[0]]
@@ -108,7 +115,7 @@ def total(_: Any, value: Any) -> Any:
     return types.float32(lanes), emit
 
 
-@_operation
+@_operation(lambda a, b: (a >= b).any())
 def any_at_least(_: Any, a: Any, b: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         bits = builder.bitcast(builder.fcmp_ordered(">=", *args), ir.IntType(LANES))
@@ -118,7 +125,7 @@ def any_at_least(_: Any, a: Any, b: Any) -> Any:
 
 
 def aligned_zeros(rows: int, columns: int) -> Floats:
-    """Rows that start on a cache line, and are widened to whole lanes."""
+    """A matrix of zeros whose rows start on a cache line and are padded to a multiple of `LANES` columns."""
     width = -(-columns // LANES) * LANES
     buffer = np.zeros(rows * width + LANES, np.float32)
     start = -buffer.ctypes.data % 64 // 4
@@ -126,7 +133,7 @@ def aligned_zeros(rows: int, columns: int) -> Floats:
 
 
 def padded(values: Array) -> Floats:
-    """A copy in that layout."""
+    """A copy of a matrix in the layout of `aligned_zeros`."""
     copy = aligned_zeros(*values.shape)
     copy[:, : values.shape[1]] = values
     return copy
