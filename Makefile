@@ -2,14 +2,18 @@ PYTHON ?= python3
 # The pins have wheels up to Python 3.14. On a later one, pip takes the newest releases that suit it.
 PINS = $(shell $(PYTHON) -c "import sys; print('--constraint constraints.txt' * (sys.version_info < (3, 15)))")
 INSTALL = -m pip install --quiet --disable-pip-version-check $(PINS)
+UV_LOWEST = VIRTUAL_ENV=.venv-lowest .venv-lowest/bin/uv pip
 
-.PHONY: run test lint bench
+.PHONY: run test test-lowest lint bench
 
 run: .venv/.app
 	@.venv/bin/factorscope $(ARGS)
 
 test: .venv/.dev
 	.venv/bin/pytest --numprocesses 2 $(ARGS)
+
+test-lowest: .venv-lowest/.dev
+	.venv-lowest/bin/pytest --numprocesses 2 $(ARGS)
 
 lint: .venv/.dev
 	.venv/bin/ruff check .
@@ -28,6 +32,15 @@ bench: .venv-bench/.peers
 
 .venv/.dev: .venv/.app
 	.venv/bin/python $(INSTALL) --editable '.[dev]'
+	@touch $@
+
+# Each dependency at its lower bound in pyproject.toml. The test tools may be any versions that suit those.
+.venv-lowest/.dev: pyproject.toml
+	$(PYTHON) -m venv --clear .venv-lowest
+	.venv-lowest/bin/python -m pip install --quiet --disable-pip-version-check uv
+	$(UV_LOWEST) install --resolution lowest-direct --editable '.[cluster]'
+	$(UV_LOWEST) freeze --exclude-editable > .venv-lowest/pins.txt
+	$(UV_LOWEST) install --constraint .venv-lowest/pins.txt --editable '.[dev]'
 	@touch $@
 
 # The peers live in an environment of their own, never in the product's.
