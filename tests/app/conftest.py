@@ -13,7 +13,7 @@ class Driver:
     """The app, by its keys and its screen alone."""
 
     def __init__(self, pilot):
-        self.pilot, self.app, self.bench = pilot, pilot.app, pilot.app.bench
+        self.pilot, self.app, self.workbench = pilot, pilot.app, pilot.app.workbench
 
     @property
     def lines(self):
@@ -25,7 +25,9 @@ class Driver:
 
     @property
     def busy(self):
-        return any(lane.jobs for lane in self.bench.lanes) or self.bench.questions.busy or self.app.frames.pending
+        workbench = self.workbench
+        working = any(queue.jobs for queue in workbench.queues) or workbench.questions.busy or workbench.pending_writes
+        return working or self.app.frames.pending
 
     async def until(self, wanted, patience=180):
         end = time.monotonic() + patience
@@ -58,16 +60,16 @@ def open_app(monkeypatch):
     @asynccontextmanager
     async def opened(source="demo", size=(80, 24), pace=0, settled=True, **options):
         app = Factorscope(Source(str(source)), **options)
-        app.bench.pace = pace
+        app.workbench.pace = pace
         async with app.run_test(size=size) as pilot:
             driver = Driver(pilot)
-            await driver.until(lambda: app.bench.tried)
+            await driver.until(lambda: app.workbench.tried)
             if settled:
                 await driver.settle()
             yield driver
-            app.bench.cancel()
-            await driver.until(lambda: not any(lane.jobs for lane in app.bench.lanes))
-        for failure in app.bench.failures:
+            app.workbench.cancel()
+            await driver.until(lambda: not any(queue.jobs for queue in app.workbench.queues))
+        for failure in app.workbench.failures:
             if not isinstance(failure, ValueError) or not type(failure).__module__.startswith("factorscope"):
                 raise failure
 

@@ -5,7 +5,7 @@ from itertools import count
 
 from textual.app import App
 
-from factorscope_tui.pacing import Pacer
+from factorscope_tui.frame.pacing import Pacer
 
 
 async def test_a_frame_that_is_overdue_is_still_drawn(monkeypatch):

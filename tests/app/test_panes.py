@@ -8,7 +8,7 @@ import pytest
 from rich.cells import cell_len
 
 import factorscope as fs
-from factorscope_tui import work
+from factorscope_tui.workbench import tasks
 
 
 async def test_start_up_trains_two_models_and_a_restart_reuses_them(open_app):
@@ -30,7 +30,7 @@ async def test_pause_step_and_cancel(open_app, shop):
     async with open_app(shop) as app:
         await app.press("down", "down", "enter")
         await app.enter("5000")
-        app.bench.pace = 6
+        app.workbench.pace = 6
         await app.pilot.press("t")
         await app.until("of 5000")
         await app.pilot.press("space")
@@ -72,10 +72,10 @@ async def test_bad_settings_and_divergence_are_messages(open_app, shop):
 
 async def test_a_failing_worker_is_a_message_and_the_app_goes_on(open_app, shop, monkeypatch):
     async with open_app(shop) as app:
-        monkeypatch.setattr(work, "train", lambda *_: {}["a secret"])
+        monkeypatch.setattr(tasks, "train", lambda *_: {}["a secret"])
         await app.press("t")
         assert "failed unexpectedly (KeyError)" in app.text and "secret" not in app.text
-        app.bench.failures.clear()
+        app.workbench.failures.clear()
         await app.press("3")
         assert "Top 10" in app.text
 
@@ -109,7 +109,7 @@ async def test_users(open_app):
         await app.press("ctrl+u")
         await app.enter("15")
         await app.press("-")
-        expected = app.bench.state.run.recommend([15], 5)
+        expected = app.workbench.state.run.recommend([15], 5)
         assert "Top 5 for user 15" in app.text and "Seen: 1,700" in app.text
         assert all(title[:20] in line for title, line in zip(expected["title"], app.lines[2:], strict=False))
         await app.press("e")
@@ -181,7 +181,7 @@ async def test_walking_on_the_map(open_app):
         assert (
             re.search(r"● 19\d\d\+", app.text)
             and "→ PC3" in app.text
-            and f"Map of {len(app.bench.data.split.train.items):,}" in app.text
+            and f"Map of {len(app.workbench.data.split.train.items):,}" in app.text
         )
         marker = app.lines[20].index("▲")
         await app.pilot.click(offset=(marker, 20))
@@ -233,7 +233,7 @@ async def test_titles_stay_text_and_columns_stay_straight(open_app, shop, size):
 async def test_copy_and_write(open_app, shop, tmp_path):
     async with open_app(shop) as app:
         await app.press("3", "y")
-        expected = app.bench.state.run.recommend([1])["item"].tolist()
+        expected = app.workbench.state.run.recommend([1])["item"].tolist()
         assert [int(line.split("\t")[2]) for line in app.app.clipboard.splitlines()[1:]] == expected
         (path := tmp_path / "list.csv").write_text("precious")
         for answer, kept in (("n", True), ("y", False)):

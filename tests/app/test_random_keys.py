@@ -37,7 +37,7 @@ async def test_no_crash(open_app, shop, seed, tmp_path, monkeypatch):
             await asyncio.sleep(rng.choice([0, 0.002, 0.02]))
             await app.until(lambda: app.app._message_queue.empty())
             seen |= {app.app.in_view, type(app.app.screen).__name__}
-        app.bench.cancel()
+        app.workbench.cancel()
         await app.pilot.pause()
         assert app.app.is_running and app.app._exception is None
-    assert seen >= {"data", "train", "users", "map", "compare", "me", "Sheet", "Form", "Open"}
+    assert seen >= {"data", "train", "users", "map", "compare", "me", "TableDialog", "Form", "Open"}

@@ -28,7 +28,7 @@ def test_the_curve_falls_on_the_demo_and_then_the_app_is_silent():
         )
         assert len(set(seen)) > 3 and float(seen[0]) > float(seen[-1])
         terminal.settle()
-        for keys, shown in (("3", "Top 10"), ("y", "clipboard"), ("/", "Find a user")):
+        for keys, shown in (("3", "Top 10"), ("y", "Asked the terminal"), ("/", "Find a user")):
             terminal.send(keys)
             terminal.until(shown)
             terminal.settle()
@@ -122,7 +122,7 @@ def test_ctrl_z_suspends(shop):
 def test_a_crash_prints_no_user_data(shop):
     script = (
         "from factorscope_tui import cli; from factorscope_tui.panes.data import DataPane as P\n"
-        "P.action_details = lambda pane: {}[pane.bench.data.ratings.catalog['title'][1]]\ncli.main()"
+        "P.action_details = lambda pane: {}[pane.data.ratings.catalog['title'][1]]\ncli.main()"
     )
     with Terminal(shop, command=[sys.executable, "-c", script]) as terminal:
         terminal.until("held-out")
@@ -136,9 +136,9 @@ def test_a_crash_prints_no_user_data(shop):
 
 def test_the_frame_is_painted_before_the_engine_is_imported():
     script = (
-        "import os, sys; from factorscope_tui import cli, workbench\n"
+        "import os, sys; from factorscope_tui import cli; from factorscope_tui.workbench import actions\n"
         "heavy = {'numpy', 'pandas', 'scipy', 'numba'}\n"
-        "workbench.Workbench.open = lambda *_: os._exit(10 + len(heavy & set(sys.modules)))\ncli.main()"
+        "actions.Workbench.open = lambda *_: os._exit(10 + len(heavy & set(sys.modules)))\ncli.main()"
     )
     with Terminal(command=[sys.executable, "-c", script]) as terminal:
         assert terminal.end(60) == 10

@@ -16,13 +16,15 @@ from textual.screen import Screen
 from textual.theme import BUILTIN_THEMES
 from textual.widgets import Input
 
-from factorscope_tui import keys, look, preferences, sharing, text, tour
+from factorscope_tui import text, tour
 from factorscope_tui.dialogs.base import Dialog
 from factorscope_tui.dialogs.forms import find_item
 from factorscope_tui.dialogs.opening import Open
-from factorscope_tui.dialogs.sheet import Page, Sheet
-from factorscope_tui.ordering import OrderlyApp
-from factorscope_tui.pacing import Pacer
+from factorscope_tui.dialogs.table import TableDialog, TablePage
+from factorscope_tui.drawing import theme
+from factorscope_tui.frame import export
+from factorscope_tui.frame.key_order import KeyOrderApp
+from factorscope_tui.frame.pacing import Pacer
 from factorscope_tui.panes.base import Pane
 from factorscope_tui.panes.compare import ComparePane
 from factorscope_tui.panes.data import DataPane
@@ -31,11 +33,12 @@ from factorscope_tui.panes.me import MePane
 from factorscope_tui.panes.train import TrainPane
 from factorscope_tui.panes.users import UsersPane
 from factorscope_tui.state import Source
-from factorscope_tui.widgets import bars
+from factorscope_tui.widgets import bars, key_names
 from factorscope_tui.widgets.canvas import Canvas
 from factorscope_tui.widgets.listing import Listing, Row, plain
 from factorscope_tui.widgets.view import View
-from factorscope_tui.workbench import Workbench
+from factorscope_tui.workbench import preferences
+from factorscope_tui.workbench.actions import Workbench
 
 PANES: tuple[type[Pane], ...] = DataPane, TrainPane, UsersPane, MapPane, ComparePane, MePane
 _PANE_NAMES = ", ".join(pane.NAME for pane in PANES)
@@ -47,10 +50,10 @@ class Posted(Message):
     """From a worker: a change to make on the UI thread."""
 
     change: Callable[[], None]
-    awaited: bool
+    urgent: bool
 
 
-class Factorscope(OrderlyApp, inherit_bindings=False):
+class Factorscope(KeyOrderApp, inherit_bindings=False):
     CSS_PATH = "app.tcss"
     TITLE = "factorscope"
     AUTO_FOCUS = None
@@ -82,15 +85,15 @@ class Factorscope(OrderlyApp, inherit_bindings=False):
     def __init__(self, source: Source, ascii_only: bool = False) -> None:
         super().__init__(ansi_color="NO_COLOR" in os.environ or None)  # else Textual would paint in greys
         text.ascii_only, self.source, self.animation_level = ascii_only, source, "none"
-        self.bench = Workbench(self._post)
+        self.workbench = Workbench(self._post, partial(self.run_worker, thread=True, description="question"))
         self.in_view, self.stop = "", -1  # the tour's stop, or -1
-        self._ascii_filter = [look.AsciiFilter()] if ascii_only else []
+        self._ascii_filter = [theme.AsciiFilter()] if ascii_only else []
         self.frames = Pacer(self, self._draw)
-        for theme in look.THEMES:
-            self.register_theme(theme)
+        for one in theme.THEMES:
+            self.register_theme(one)
         few_colours = self.no_color or self.console.color_system in (None, "standard")
-        self._themes = ["terminal"] if self.no_color else [theme.name for theme in look.THEMES]
-        remembered = preferences.recall().get("theme")
+        self._themes = ["terminal"] if self.no_color else [one.name for one in theme.THEMES]
+        remembered = preferences.load().theme or ""
         self.theme = remembered if remembered in self._themes else "terminal" if few_colours else "dark"
         for name in BUILTIN_THEMES:
             self.unregister_theme(name)
@@ -105,7 +108,7 @@ class Factorscope(OrderlyApp, inherit_bindings=False):
         yield Canvas("tabs")
         yield Canvas("welcome")
         yield Container(id="panes")
-        yield bars.Frame()
+        yield bars.BottomBars()
 
     def on_mount(self) -> None:
         self.main = self.screen
@@ -115,9 +118,9 @@ class Factorscope(OrderlyApp, inherit_bindings=False):
 
     async def _start(self) -> None:
         """The frame is on the screen: now the engine may load."""
-        self.bench.open(self.source)
+        self.workbench.open(self.source)
         await self.main.query_one("#panes").mount_all(pane() for pane in PANES)
-        self.action_pane(self.in_view)
+        self.show_pane(self.in_view)
 
     @property
     def _has_room(self) -> bool:
@@ -129,14 +132,14 @@ class Factorscope(OrderlyApp, inherit_bindings=False):
         every = list(self.main.query_one("#panes").query_children(Pane))
         return every[:4] if self.in_view == OVERVIEW else [pane for pane in every if pane.id == self.in_view]
 
-    def _post(self, change: Callable[[], None], awaited: bool) -> None:
-        self.post_message(Posted(change, awaited))
+    def _post(self, change: Callable[[], None], urgent: bool) -> None:
+        self.post_message(Posted(change, urgent))
 
     def on_posted(self, message: Posted) -> None:
         message.change()
-        self.frames.soon() if message.awaited else self.frames.in_time()
+        self.frames.soon() if message.urgent else self.frames.when_link_is_free()
 
-    def changed(self) -> None:
+    def request_frame(self) -> None:
         self.frames.soon()
 
     def _draw(self) -> None:
@@ -144,18 +147,18 @@ class Factorscope(OrderlyApp, inherit_bindings=False):
             return
         self._draw_tabs()
         self._draw_welcome()
-        views = [*(self.panes if self.bench.state.data else ()), self.screen]
+        views = [*(self.panes if self.workbench.state.data else ()), self.screen]
         for view in views:
             if view.is_mounted and isinstance(view, View):
                 view.draw()
-        for frame in self.screen.query_children(bars.Frame):
+        for frame in self.screen.query_children(bars.BottomBars):
             if frame.is_mounted:
-                frame.draw(bars.status(self.bench, self._caption(), self.size.width - 2))
-        if self.bench.questions.busy or (self.bench.job and self.bench.job.share is None):
+                frame.draw(bars.status(self.workbench, self._caption(), self.size.width - 2))
+        if self.workbench.questions.busy or (self.workbench.job and self.workbench.job.share is None):
             self.frames.soon(bars.LONG_WAIT)  # to move the bar
 
     def _draw_tabs(self) -> None:
-        data, run = self.bench.state.data, self.bench.state.run
+        data, run = self.workbench.state.data, self.workbench.state.run
         names = [(str(number), pane.NAME, pane.NAME.lower() == self.in_view) for number, pane in enumerate(PANES, 1)]
         if self._has_room:
             names.insert(0, ("0", "All", self.in_view == OVERVIEW))
@@ -164,116 +167,125 @@ class Factorscope(OrderlyApp, inherit_bindings=False):
 
     def _draw_welcome(self) -> None:
         """It stands in for the panes until a source is open."""
-        welcome, empty = self.main.query_one("#welcome", Canvas), self.bench.state.data is None
-        failed = self.bench.message and not self.bench.loading.job
-        welcome.say("Nothing is open. Press o to open a source." if failed else "factorscope", "bold primary")
+        welcome, empty = self.main.query_one("#welcome", Canvas), self.workbench.state.data is None
+        failed = self.workbench.message and not self.workbench.loading.job
+        welcome.show_text("Nothing is open. Press o to open a source." if failed else "factorscope", "bold primary")
         if welcome.display != empty:
             welcome.display, self.main.query_one("#panes").display = empty, not empty
-            self.action_pane(self.in_view)
+            self.show_pane(self.in_view)
 
     @property
     def _stops(self) -> list[tour.Stop]:
-        return tour.STOPS[self.bench.data.kind] if self.bench.state.data else []
+        return tour.STOPS[self.workbench.data.kind] if self.workbench.state.data else []
 
     def _caption(self) -> str:
         if not 0 <= self.stop < len(self._stops):
             return ""
-        return f"{self.stop + 1}/{len(self._stops)}  {self._stops[self.stop].caption(self.bench)}"
+        return f"{self.stop + 1}/{len(self._stops)}  {self._stops[self.stop].caption(self.workbench)}"
 
     async def on_event(self, event: events.Event) -> None:
         pressed = isinstance(event, events.Key | events.MouseUp | events.MouseScrollUp | events.MouseScrollDown)
         if not pressed or event.is_forwarded:
             if pressed or isinstance(event, events.Click):  # on its way back from the widget that acted on it
-                self.changed()
+                self.request_frame()
             return await super().on_event(event)
-        if self.bench.state.data:
-            self.bench.message = None
+        if self.workbench.state.data:
+            self.workbench.message = None
         await super().on_event(event)
-        self.changed()
+        self.request_frame()
 
     def on_resize(self) -> None:
-        self.call_after_refresh(lambda: self.action_pane(self.in_view) if self.in_view == OVERVIEW else self.changed())
+        self.call_after_refresh(
+            lambda: self.show_pane(self.in_view) if self.in_view == OVERVIEW else self.request_frame()
+        )
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
         if isinstance(event.widget, Input):
             event.widget.cursor_blink = False  # an idle app sends nothing
         elif self.in_view == OVERVIEW and self.main.focused:  # by a click, or by tab
             pane = next(one for one in self.main.focused.ancestors_with_self if isinstance(one, Pane))
-            self.action_pane(pane.id or "")
-        self.changed()
+            self.show_pane(pane.id or "")
+        self.request_frame()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
-        rules = {"tour": self.stop >= 0 and self.screen is self.main, "run": bool(self.bench.state.runs)}
-        return rules.get(action, self.bench.state.data is not None or action not in ("copy", "write", "search"))
+        rules = {"tour": self.stop >= 0 and self.screen is self.main, "run": bool(self.workbench.state.runs)}
+        return rules.get(action, self.workbench.state.data is not None or action not in ("copy", "write", "search"))
 
     def action_pane(self, name: str) -> None:
+        self.show_pane(name)
+
+    def show_pane(self, name: str) -> None:
         self.in_view = "train" if name == OVERVIEW and not self._has_room else name
         holder, shown = self.main.query_one("#panes"), self.panes
         holder.set_class(self.in_view == OVERVIEW, "-overview")
         for pane in holder.children:
             pane.display = pane in shown
         shown[0].enter() if len(shown) == 1 else self.main.set_focus(None)
-        self.changed()
+        self.request_frame()
 
     def action_back_out(self) -> None:
         if self.stop >= 0:
             self.stop = -1
         elif self._has_room:
-            self.action_pane(OVERVIEW)
+            self.show_pane(OVERVIEW)
 
     def action_run(self, step: int) -> None:
-        self.bench.step_view(step)
+        self.workbench.select_next_run(step)
 
     def action_open(self) -> None:
-        last = preferences.recall().get("source")
-        failed = self.bench.tried if not self.bench.state.data or self.bench.tried != self.bench.data.source else None
-        self.push_screen(Open(failed or (Source(*last) if last else self.source), self.bench.open))
+        last = preferences.load().source
+        failed = (
+            self.workbench.tried
+            if not self.workbench.state.data or self.workbench.tried != self.workbench.data.source
+            else None
+        )
+        self.push_screen(Open(failed or last or self.source, self.workbench.open))
 
     def _table(self) -> Sequence[Row]:
         view = self.screen if isinstance(self.screen, Dialog) else self.panes[2 if self.in_view == OVERVIEW else 0]
-        if not (rows := view.table()):
-            self.bench.say("There is no list or table in view yet.")
+        if not (rows := view.export_rows()):
+            self.workbench.show_message("There is no list or table in view yet.")
         return rows
 
     def action_copy(self) -> None:
         if rows := self._table():
-            sharing.copy(self, rows)
+            export.copy(self, self.workbench, rows)
 
     def action_write(self) -> None:
         if rows := self._table():
-            sharing.write(self, rows)
+            export.write(self, self.workbench, rows)
 
     def action_next_theme(self) -> None:
         self.theme = self._themes[(self._themes.index(self.theme) + 1) % len(self._themes)]
-        preferences.remember(theme=self.theme)
+        self.workbench.remember(theme=self.theme)
 
     def action_tour(self, step: int) -> None:
         self.stop = self.stop + 1 if step else 0
         if self.stop >= len(self._stops):
             self.stop = -1
         else:
-            self.action_pane(self._stops[self.stop].pane)
-            self._stops[self.stop].start(self.bench)
+            self.show_pane(self._stops[self.stop].pane)
+            self._stops[self.stop].start(self.workbench)
 
     def action_search(self) -> None:
         def show(row: Row) -> None:
-            self.bench.state.item = row["item"]
-            self.action_pane("map")
+            self.workbench.state.item = row["item"]
+            self.show_pane("map")
 
-        self.push_screen(find_item(self.bench.data, "Find on the map", show))
+        self.push_screen(find_item(self.workbench.data, "Find on the map", show))
 
     def action_help(self) -> None:
         pane = next((one for one in PANES if one.NAME.lower() == self.in_view), None)
-        described = keys.described([*(pane.BINDINGS if pane else ()), *self.BINDINGS, *Listing.BINDINGS])
+        described = key_names.described([*(pane.BINDINGS if pane else ()), *self.BINDINGS, *Listing.BINDINGS])
         columns = (plain("keys", 16, role="bold accent", title=""), plain("meaning", title=""))
         about = pane.HELP if pane else "Press a pane's digit to work in it, and 0 to come back."
-        page = Page([{"keys": shown, "meaning": meaning} for shown, meaning in described], columns, about)
-        self.push_screen(Sheet(f"Help: {pane.NAME}" if pane else "Help", lambda: page))
+        page = TablePage([{"keys": shown, "meaning": meaning} for shown, meaning in described], columns, about)
+        self.push_screen(TableDialog(f"Help: {pane.NAME}" if pane else "Help", lambda: page))
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        if self.bench.state.data:
+        if self.workbench.state.data:
             yield SystemCommand("Tour", "A short demo, run for real on this data", partial(self.action_tour, 0))
-            yield SystemCommand("Train all", "Every suitable model, with its defaults", self.bench.train_all)
+            yield SystemCommand("Train all", "Every suitable model, with its defaults", self.workbench.train_all)
         yield SystemCommand("Open", "Another file or data set", self.action_open)
         yield SystemCommand("Theme", "Dark, light, or the terminal's own colours", self.action_next_theme)
         yield SystemCommand("Help", "The keys of the pane in view", self.action_help)

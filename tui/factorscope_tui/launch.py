@@ -25,34 +25,36 @@ class _Process(Factorscope):
         threading.Timer(_GRACE, os._exit, [1]).start()  # a stalled link must not keep the process alive
         self.exit()
 
-    def _print_error_renderables(self) -> None:
-        """Textual would print every local variable. This says where it broke, and nothing of the user's data."""
-        self._exit_renderables.clear()
-        if error := self._exception:
-            self._exception = None
-            places = (
-                f"  {Path(frame.filename).name}:{frame.lineno} in {frame.name}"
-                for frame in traceback.extract_tb(error.__traceback__)
-            )
-            told = (
-                f"factorscope crashed with {type(error).__name__}. Your runs and ratings are kept. Please report this:"
-            )
-            print(told, *places, sep="\n", file=sys.__stderr__)
-
 
 def launch(source: Source, ascii_only: bool) -> None:
-    threading.Thread(target=_leave_with_the_terminal, daemon=True).start()
+    """Run the app until it is closed, then end the process."""
+    threading.Thread(target=_exit_when_terminal_closes, daemon=True).start()
     sys.setswitchinterval(0.001)  # a worker that runs Python hands over to the UI sooner
     app = _Process(source, ascii_only)
-    app.run()
+    app.error_console.quiet = True  # Textual's crash report prints every local variable, and so the user's data
+    app.run(loop=asyncio.new_event_loop())  # `asyncio.run` would wait for the workers to finish
+    app.workbench.finish_writes()
+    if error := getattr(app, "_exception", None):  # Textual has no public accessor for it
+        _report_crash(error)
     with suppress(OSError):
         sys.stdout.flush()
         sys.stderr.flush()
-    os._exit(app.return_code or 0)  # all that is kept is on disk, so no kernel is waited for
+    os._exit(app.return_code or 0)  # everything is on disk, so there is no need to wait for a running kernel
 
 
-def _leave_with_the_terminal() -> None:
-    """With no SIGHUP, Textual would spin on a terminal that has gone. Asked for no event, poll waits for that alone."""
+def _report_crash(error: BaseException) -> None:
+    """Print where the app broke, and none of the user's data."""
+    frames = traceback.extract_tb(error.__traceback__)
+    print(
+        f"factorscope crashed with {type(error).__name__}. Your runs and ratings are saved. Please report this:",
+        *(f"  {Path(frame.filename).name}:{frame.lineno} in {frame.name}" for frame in frames),
+        sep="\n",
+        file=sys.stderr,
+    )
+
+
+def _exit_when_terminal_closes() -> None:
+    """Without a SIGHUP, Textual would spin on a closed terminal. With an empty mask, poll waits only for a hang-up."""
     watcher = select.poll()
     watcher.register(0, 0)
     if any(event & (select.POLLHUP | select.POLLERR) for _, event in watcher.poll()):

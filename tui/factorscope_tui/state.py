@@ -5,11 +5,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from factorscope_tui.drawing.curves import Trace
+
 if TYPE_CHECKING:  # the frame is painted before the engine is imported
     from factorscope import Market, Ratings, Run, Split, Titles
     from factorscope.dataset.statistics import Portrait
     from factorscope.explore.projection import Projection
-    from factorscope_tui.drawing.charts import Chart
 
 PACES = (15, 40, 0, 2, 6)  # epochs a second; 0 is as fast as they come
 
@@ -21,8 +22,8 @@ class Source(NamedTuple):
     columns: str | None = None
 
     @property
-    def whole(self) -> "Source":
-        """The same source, from any working folder."""
+    def absolute(self) -> "Source":
+        """The same source with absolute paths, so that it opens from any working folder."""
         path, items = (
             str(Path(one).resolve()) if one and one != "demo" and Path(one).exists() else one for one in self[:2]
         )
@@ -49,37 +50,20 @@ class Data:
         return self.split.train.kind
 
 
-@dataclass(frozen=True, eq=False)
-class Trace:
-    """A training, a search or a sweep, as the Train pane shows it."""
-
-    model: str
-    label: str
-    settings: dict[str, Any] = field(default_factory=dict)
-    curve: tuple[Any, ...] = ()
-    epochs: int = 0
-    baseline: float | None = None
-    metrics: dict[str, float] = field(default_factory=dict)
-    seconds: float = 0.0
-    draft: bool = False  # judged on validation rows, and not kept
-    ended: bool = False
-    charts: tuple["Chart", ...] = ()  # shown in place of the curve
-
-
 @dataclass
 class State:
     data: Data | None = None
     runs: list["Run"] = field(default_factory=list)  # those on this data and split
     run: "Run | None" = None  # the one in view
     trace: Trace | None = None
-    ghost: Trace | None = None  # the trace before this draft
-    learning: "tuple[str, Projection] | None" = None  # the map of the model that is training now
+    previous: Trace | None = None  # the trace before this draft
+    live_map: "tuple[str, Projection] | None" = None  # the map of the model that is training now
     model: str = "funk"  # in the Train pane's form
     forms: dict[str, dict[str, Any]] = field(default_factory=dict)  # the settings given, for each model
     order: str = "ndcg@10"  # of the Compare pane
-    user: int = 0  # a place among the training users
-    mine: dict[str, float] = field(default_factory=dict)
-    unsaved: dict[Any, float | None] = field(default_factory=dict)  # changes to `mine` that the disk refused
+    user: int = 0  # an index into the training users
+    my_ratings: dict[str, float] = field(default_factory=dict)
+    unsaved: dict[Any, float | None] = field(default_factory=dict)  # changes to `my_ratings` that the disk refused
     n: int = 10
     filters: dict[str, Any] = field(default_factory=dict)
     item: Any = None  # under the map's cursor
@@ -88,11 +72,13 @@ class State:
 
     @property
     def known_ratings(self) -> dict[str, float]:
-        """Those of `mine` whose items the models have seen. The others are kept, for when their items come back."""
-        if self.data and self._known[0] is not self.mine:
-            codes = self.data.split.train.items.find(list(self.mine))
-            known = {item: value for (item, value), code in zip(self.mine.items(), codes, strict=True) if code >= 0}
-            self._known = self.mine, known
+        """Those of `my_ratings` whose items the models have seen. The others are kept, for when their items come back."""
+        if self.data and self._known[0] is not self.my_ratings:
+            codes = self.data.split.train.items.find(list(self.my_ratings))
+            known = {
+                item: value for (item, value), code in zip(self.my_ratings.items(), codes, strict=True) if code >= 0
+            }
+            self._known = self.my_ratings, known
         return self._known[1]
 
 

@@ -4,7 +4,6 @@ import locale
 import math
 import os
 import re
-import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -85,8 +84,8 @@ def parse_years(text: str) -> tuple[int | None, int | None] | None:
 
 def left_out(notes: Mapping[str, Any]) -> list[str]:
     """What reading a source did with the rows that it could not take as they were."""
-    told = {"empty": "empty left out", "zero_counts": "zeros left out", "repeats": "repeats merged"}
-    return [f"{notes[key]:,} {what}" for key, what in told.items() if notes.get(key)]
+    content = {"empty": "empty left out", "zero_counts": "zeros left out", "repeats": "repeats merged"}
+    return [f"{notes[key]:,} {what}" for key, what in content.items() if notes.get(key)]
 
 
 def title(row: Mapping[str, Any], year: bool = True) -> str:
@@ -96,6 +95,12 @@ def title(row: Mapping[str, Any], year: bool = True) -> str:
 
 
 def speaks_utf8() -> bool:
-    """Whether the user's locale is UTF-8. Python quietly swaps "C" for UTF-8, so its own answer will not do."""
-    coerced = sys.flags.utf8_mode and not os.environ.get("PYTHONUTF8")
-    return not coerced and locale.getencoding().lower().replace("-", "") == "utf8"
+    """Whether the user's locale is UTF-8. Python's UTF-8 mode, the default from 3.15, says nothing about that."""
+    if locale.getencoding().lower().replace("-", "") != "utf8":
+        return False
+    if "LC_CTYPE" not in os.environ:
+        return True
+    import psutil
+
+    # In the C locale Python sets LC_CTYPE to a UTF-8 one (PEP 538). The process's original environment shows that.
+    return psutil.Process().environ().get("LC_CTYPE") == os.environ["LC_CTYPE"]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import factorscope as fs
-from factorscope_tui.workbench import Workbench
+from factorscope_tui.workbench.actions import Workbench
 
 _LEARNING = "Learning. Each row and column gets a short vector. Each epoch moves them so that "
 _MAP = "The map. The model never saw a title or a genre. Items lie near each other only because "
@@ -15,42 +15,44 @@ class Stop(NamedTuple):
     start: Callable[[Workbench], object]
     words: str | Callable[[Workbench], str]
 
-    def caption(self, bench: Workbench) -> str:
-        return self.words if isinstance(self.words, str) else self.words(bench)
+    def caption(self, workbench: Workbench) -> str:
+        return self.words if isinstance(self.words, str) else self.words(workbench)
 
 
-def _nothing(bench: Workbench) -> None:
+def _nothing(workbench: Workbench) -> None:
     pass
 
 
 def _draft(model: str, **settings: float) -> Callable[[Workbench], None]:
-    def start(bench: Workbench) -> None:
-        bench.state.model = model
-        bench.draft(model, settings, paced=True)
+    def start(workbench: Workbench) -> None:
+        workbench.state.model = model
+        workbench.draft(model, settings, paced=True)
 
     return start
 
 
 def _race(words: str, measure: str, *models: str) -> Stop:
-    def start(bench: Workbench) -> None:
-        bench.state.order = measure
-        bench.ensure(models)
+    def start(workbench: Workbench) -> None:
+        workbench.state.order = measure
+        workbench.ensure(models)
 
-    def figure(bench: Workbench, model: str) -> str:
-        run = bench.default_run(model)
+    def figure(workbench: Workbench, model: str) -> str:
+        run = workbench.default_run(model)
         return f"{fs.MODELS[model].title} " + (f"{run.metrics[measure]:.4f}" if run and measure in run.metrics else "…")
 
     return Stop(
-        "compare", start, lambda bench: f"{words} {measure.upper()}: {', '.join(figure(bench, one) for one in models)}."
+        "compare",
+        start,
+        lambda workbench: f"{words} {measure.upper()}: {', '.join(figure(workbench, one) for one in models)}.",
     )
 
 
-def _clear_map(bench: Workbench) -> None:
-    bench.state.item = bench.state.overlay = None
+def _clear_map(workbench: Workbench) -> None:
+    workbench.state.item = workbench.state.overlay = None
 
 
-def _sparsity(bench: Workbench) -> str:
-    portrait = bench.data.portrait
+def _sparsity(workbench: Workbench) -> str:
+    portrait = workbench.data.portrait
     return (
         f"Sparsity. {portrait.stats['sparsity']:.1%} of the table is unknown, and a tenth of the items has "
         f"{portrait.top_share:.0%} of the rest. The job is to fill in the holes."

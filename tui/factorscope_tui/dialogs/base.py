@@ -10,7 +10,7 @@ from textual.screen import ModalScreen
 from textual.widgets import Input
 
 from factorscope_tui import text
-from factorscope_tui.widgets.bars import Frame
+from factorscope_tui.widgets.bars import BottomBars
 from factorscope_tui.widgets.view import View
 
 
@@ -25,13 +25,13 @@ class Dialog(View, ModalScreen[None]):
         with Vertical(id="dialog") as frame:
             frame.border_title = Content(text.safe(self.heading))
             yield from self.content()
-        yield Frame()
+        yield BottomBars()
 
     def on_mount(self) -> None:
         self.set_focus(next((one for one in self.query("*") if one.can_focus), None))
 
     def on_screen_resume(self) -> None:
-        self.shell.changed()
+        self.shell.request_frame()
 
     def content(self) -> ComposeResult:
         raise NotImplementedError
@@ -40,8 +40,8 @@ class Dialog(View, ModalScreen[None]):
         """Whether it was this call that closed the dialog: keys may come faster than screens change."""
         if closing := self.app.screen is self:
             self.app.pop_screen()
-            self.bench.questions.forget(id(self))
-            self.shell.changed()
+            self.workbench.questions.forget(id(self))
+            self.shell.request_frame()
         return closing
 
 

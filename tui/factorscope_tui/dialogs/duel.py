@@ -53,7 +53,7 @@ class Duel(Dialog):
         self.canvas("curves").paint(_curves, self.runs)
         self.canvas("differing").paint(_differing, self.runs)
         for run, listing in zip(self.runs, self.query(Listing), strict=True):
-            listing.display = self.bench.data.kind != "prices"
+            listing.display = self.data.kind != "prices"
             answer = self.ask(run.id, _list, run, self.users[self.place])
             user, rows = answer.value or ("", [])
             listing.label(f"{run.label} for {user}", f"✓ hits: {sum(row['hit'] for row in rows)}")
@@ -64,16 +64,16 @@ class Duel(Dialog):
 
 
 def _gap(first: "fs.Run", second: "fs.Run") -> list[Line]:
-    told: list[Line] = []
+    content: list[Line] = []
     for one in fs.differences(first, second):
         figures = (
             f"{one.first:.4f} less {one.second:.4f} is {one.difference:+.4f}; 95%: {one.low:+.4f} to {one.high:+.4f}"
         )
-        told += [
+        content += [
             [(f"{one.measure.upper():<8}", "bold"), (figures, "muted")],
             [(" " * 8 + text.safe(one.verdict), "good" if one.better else "")],
         ]
-    return told or [[("These two have no measure in common.", "muted")]]
+    return content or [[("These two have no measure in common.", "muted")]]
 
 
 def _list(run: "fs.Run", user: Any) -> tuple[Any, list[Row]]:

@@ -71,7 +71,7 @@ class Confirm(Dialog):
         yield Canvas("problem")
 
     def draw(self) -> None:
-        self.canvas("problem").say(f"{self.question} (y/n)", "bold")
+        self.canvas("problem").show_text(f"{self.question} (y/n)", "bold")
 
     def action_yes(self) -> None:
         if self.action_close():
@@ -101,7 +101,7 @@ class Picker(Dialog):
     def content(self) -> ComposeResult:
         yield TextBox(hint=self.hint)
         yield (found := Listing("found", ""))
-        found.can_focus, found.always_lit = False, True
+        found.can_focus, found.always_show_cursor = False, True
 
     def draw(self) -> None:
         typed, found = self.query_one(Input).value, self.listing("found")
@@ -117,7 +117,7 @@ class Picker(Dialog):
 
     def on_input_changed(self) -> None:
         self.listing("found").go(0)
-        self.shell.changed()
+        self.shell.request_frame()
 
     def action_accept(self) -> None:
         self._submitted = True

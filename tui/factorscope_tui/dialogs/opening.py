@@ -29,12 +29,12 @@ class Open(Form):
     def draw(self) -> None:
         path, columns, *_ = (value.strip() for value in self.values)
         answer = self.ask("preview", _preview, path, columns)
-        told, role, rows, shown = answer.value or (answer.error, "muted", [], ())
-        self.canvas("problem").paint(paragraph, told, role)
+        content, role, rows, shown = answer.value or (answer.error, "muted", [], ())
+        self.canvas("problem").paint(paragraph, content, role)
         self.listing("preview").show(rows, shown)
 
     def on_input_changed(self) -> None:
-        self.shell.changed()
+        self.shell.request_frame()
 
 
 def _source(path: str, columns: str, kind: str, items: str) -> Source:
@@ -60,9 +60,9 @@ def _preview(path: str, columns: str) -> tuple[str, str, list[dict[str, Any]], l
         )
 
     shown = sorted({*roles, *range(min(len(found.names), 6))})
-    told = (
+    content = (
         found.doubt.split(" The columns are")[0] + " Type their names or numbers under columns."
         if found.doubt
         else f"Read as {found.form}{'; wide' * (found.roles == {})}."
     )
-    return told, "error" if found.doubt else "good", rows, [column(place) for place in shown]
+    return content, "error" if found.doubt else "good", rows, [column(place) for place in shown]

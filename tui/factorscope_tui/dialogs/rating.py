@@ -31,8 +31,8 @@ class Rating(Dialog):
 
     def draw(self) -> None:
         stars = round(self.scale.stars_of(self.value))
-        told = f"{'★ ' * stars}{'· ' * (5 - stars)} {self.value:.3g} of {self.scale.high:.3g}"
-        self.canvas("problem").say(f"{told}\nPress 1 (poor) to 5 (loved it).", "bold accent")
+        content = f"{'★ ' * stars}{'· ' * (5 - stars)} {self.value:.3g} of {self.scale.high:.3g}"
+        self.canvas("problem").show_text(f"{content}\nPress 1 (poor) to 5 (loved it).", "bold accent")
 
     def action_give(self, stars: int) -> None:
         self.value = self.scale.from_stars(stars)

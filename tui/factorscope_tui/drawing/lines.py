@@ -64,15 +64,15 @@ def bars(values: Mapping[str, float], form: str, width: int, height: int) -> lis
     shown = {text.safe(name): (value, format(value, form)) for name, value in list(values.items())[:height]}
     if not shown:
         return []
-    names, digits = min(max(map(cell_len, shown)), width * 2 // 5), max(len(told) for _, told in shown.values())
+    names, digits = min(max(map(cell_len, shown)), width * 2 // 5), max(len(content) for _, content in shown.values())
     most, room = max(value for value, _ in shown.values()) or 1, width - names - digits - 2
     return [
         [
             (fit(name, names) + " ", ""),
             (fit(bar(value / most, room), room), "primary"),
-            (fit(told, digits + 1, True), "muted"),
+            (fit(content, digits + 1, True), "muted"),
         ]
-        for name, (value, told) in shown.items()
+        for name, (value, content) in shown.items()
     ]
 
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from factorscope_tui import look, text
-from factorscope_tui.drawing import lines
+from factorscope_tui import text
+from factorscope_tui.drawing import lines, theme
 from factorscope_tui.drawing.lines import Line
 
 
@@ -11,13 +11,13 @@ def nearest(rows: list[dict[str, Any]], width: int, height: int) -> list[Line]:
     if not rows:
         return []
     item, genres = rows[0], str(rows[0].get("genres", "")).replace("|", ", ")
-    told = [
+    content = [
         *lines.wrap(text.title(item), "bold", width)[:3],
         *lines.wrap(genres, "primary", width)[:2],
         [(f"{item['ratings']:,} ratings", "muted")],
         [],
     ]
-    return told + [
+    return content + [
         [
             (f"{row['rank']} ", "bold"),
             (lines.fit(text.title(row, year=width > 36), width - 7), ""),
@@ -37,7 +37,7 @@ def legend(
 ) -> list[Line]:
     parts: list[Line] = [
         [
-            (f"{look.MARKERS[group]} ", f"g{group}"),
+            (f"{theme.MARKERS[group]} ", f"g{group}"),
             (lines.fit(text.safe(name), 16).rstrip(), "reverse" if group == isolated else "muted"),
         ]
         for group, name in enumerate(names)

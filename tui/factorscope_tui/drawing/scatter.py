@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from rich.cells import cell_len
 
-from factorscope_tui import look, text
+from factorscope_tui import text
+from factorscope_tui.drawing import theme
 from factorscope_tui.drawing.lines import Line, fit
 
 if TYPE_CHECKING:
@@ -66,11 +67,13 @@ def draw(
     projection, (columns, rows) = scatter.projection, scatter.cells(width, height)
     groups, _ = projection.groups(colour)
     inside = (columns >= 0) & (columns < width) & (rows >= 0) & (rows < height)
-    lit = inside if isolated is None else inside & (groups == isolated)
-    # In each cell the most rated item wins, and a lit one goes before any other.
+    highlighted = inside if isolated is None else inside & (groups == isolated)
+    # In each cell the most rated item wins, and a highlighted one goes before any other.
     winner = np.full(width * height, 2 * len(groups))
-    np.minimum.at(winner, (rows * width + columns)[inside], (np.arange(len(groups)) + len(groups) * ~lit)[inside])
-    looks = [(marker, "faint" if len(marks) > 12 else f"g{group}") for group, marker in enumerate(look.MARKERS)]
+    np.minimum.at(
+        winner, (rows * width + columns)[inside], (np.arange(len(groups)) + len(groups) * ~highlighted)[inside]
+    )
+    looks = [(marker, "faint" if len(marks) > 12 else f"g{group}") for group, marker in enumerate(theme.MARKERS)]
     looks += [("·", "faint"), (" ", "")]
     kinds = np.where(winner < len(groups), groups[winner % len(groups)], np.where(winner < 2 * len(groups), -2, -1))
     grid = [[looks[kind] for kind in row] for row in kinds.reshape(height, width).tolist()]
@@ -78,7 +81,7 @@ def draw(
     shown = [mark for mark in marks if inside[mark.place]]
     taken = {(int(rows[mark.place]), int(columns[mark.place])) for mark in shown}
     named = [(mark.place, mark.role.replace("cursor", "bold")) for mark in reversed(shown) if mark.named][:12]
-    landmarks = [(int(place), "") for place in np.flatnonzero(lit)[:40]] if len(named) < 2 else []
+    landmarks = [(int(place), "") for place in np.flatnonzero(highlighted)[:40]] if len(named) < 2 else []
     room, wanted = min(max(width // 4, 14), 28), max(len(named), width * height // 220 + 1)
     written: set[str] = set()
     titles = text.records(projection.titled([place for place, _ in named + landmarks]))

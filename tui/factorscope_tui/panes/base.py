@@ -21,7 +21,7 @@ class Pane(View, Container):
     @property
     def waiting(self) -> str:
         """What to say in place of results while there is no run in view."""
-        return "Training…" if self.bench.training.job else "No model yet. Train one in pane 2."
+        return "Training…" if self.workbench.training.job else "No model yet. Train one in pane 2."
 
     def enter(self) -> None:
         if self.state.data:
@@ -41,4 +41,4 @@ class Pane(View, Container):
     def on_resize(self, event: events.Resize) -> None:
         self.set_class(event.size.width >= WIDE, "-wide")
         self.set_class(event.size.height >= TALL, "-tall")
-        self.shell.changed()
+        self.shell.request_frame()

@@ -10,7 +10,7 @@ import factorscope as fs
 from factorscope_tui import text
 from factorscope_tui.dialogs.duel import Duel
 from factorscope_tui.dialogs.forms import Confirm, Field, Form
-from factorscope_tui.dialogs.sheet import Page, Sheet
+from factorscope_tui.dialogs.table import TableDialog, TablePage
 from factorscope_tui.drawing import lines
 from factorscope_tui.drawing.lines import Line
 from factorscope_tui.panes.base import Pane
@@ -33,7 +33,7 @@ _RUN = Column(
     lambda row: text.safe(row["name"] or row["run"]),
     role=lambda row: "muted" if fs.MODELS[row["model"]].baseline else "",
 )
-_MODEL = Column("model", lambda row: fs.MODELS[row["model"]].title, 12, role="muted", needs=90)
+_MODEL = Column("model", lambda row: fs.MODELS[row["model"]].title, 12, role="muted", min_table_width=90)
 
 
 class ComparePane(Pane):
@@ -84,13 +84,12 @@ class ComparePane(Pane):
             *(_column(name, best[name], name == state.order) for name in best),
         ]
         listing.label(
-            f"Runs on {self.bench.data.split.train.name}: {len(rows)}",
-            f"held-out rows: {len(self.bench.data.split.test):,}",
+            f"Runs on {self.data.split.train.name}: {len(rows)}", f"held-out rows: {len(self.data.split.test):,}"
         )
         listing.show(rows, columns, "Training…")
         if under_cursor and listing.cursor:
             listing.go([row["run"] for row in rows].index(under_cursor.id))
-        prices = self.bench.data.kind == "prices"
+        prices = self.data.kind == "prices"
         winners = {
             what: best[name]
             for what, name in (("returns" if prices else "stars", "rmse"), ("lists", "ndcg@10"))
@@ -100,22 +99,26 @@ class ComparePane(Pane):
 
     def enter(self) -> None:
         if self.state.data:
-            self.bench.ensure_baselines()  # their training may have been cancelled
+            self.workbench.ensure_baselines()  # their training may have been cancelled
         super().enter()
 
     def allows(self, action: str) -> bool:
         if action == "cancel":
-            return self.bench.training.job is not None
+            return self.workbench.training.job is not None
         return action in ("all", "sort") or self.run is not None
 
     def action_all(self) -> None:
-        self.bench.train_all()
+        self.workbench.train_all()
 
     def action_cancel(self) -> None:
-        self.bench.cancel()
+        self.workbench.cancel()
 
     def action_sort(self, step: int) -> None:
-        shown = [name for name, (_, _, needs) in _FIGURES.items() if needs <= self.listing("runs").size.width]
+        shown = [
+            name
+            for name, (_, _, min_table_width) in _FIGURES.items()
+            if min_table_width <= self.listing("runs").size.width
+        ]
         names = [name for name in shown if name == "seconds" or any(name in run.metrics for run in self.state.runs)]
         self.state.order = (
             names[(names.index(self.state.order) + step) % len(names)] if self.state.order in names else names[0]
@@ -126,27 +129,29 @@ class ComparePane(Pane):
         first = next((one for one in self.state.runs if one.id == self.marked), None)
         self.marked = None if first else run.id
         if first and first is not run:
-            self.app.push_screen(Duel(self.bench.data, first, run))
+            self.app.push_screen(Duel(self.data, first, run))
         elif not first:
-            self.bench.say("Mark a second run to compare the two.")
+            self.workbench.show_message("Mark a second run to compare the two.")
 
     def action_use(self) -> None:
         run = self.picked
-        self.bench.view(run)
-        self.bench.show_curve(run)
-        self.bench.say(f"{text.safe(run.label)} is in view in the other panes.")
+        self.workbench.select_run(run)
+        self.workbench.show_curve(run)
+        self.workbench.show_message(f"{text.safe(run.label)} is in view in the other panes.")
 
     def action_rename(self) -> None:
         run = self.picked
-        self.app.push_screen(Form(f"Name {run.id}", [Field("name", run.name or "")], partial(self.bench.rename, run)))
+        self.app.push_screen(
+            Form(f"Name {run.id}", [Field("name", run.name or "")], partial(self.workbench.rename, run))
+        )
 
     def action_delete(self) -> None:
         run = self.picked
-        self.app.push_screen(Confirm(f"Delete the run {run.label} for good?", partial(self.bench.delete, run)))
+        self.app.push_screen(Confirm(f"Delete the run {run.label} for good?", partial(self.workbench.delete, run)))
 
     def action_breakdown(self) -> None:
         run = self.picked
-        self.app.push_screen(Sheet(f"{run.label}, by group", _breakdown, run))
+        self.app.push_screen(TableDialog(f"{run.label}, by group", _breakdown, run))
 
 
 def _badness(name: str, row: Row) -> float:
@@ -162,25 +167,25 @@ def _column(name: str, best: Row, sorted_by: bool) -> Column:
         8 if name == "ndcg@10" else 7,
         True,
         lambda row: "bold good" if row.get(name) == best[name] and name != "seconds" else "",
-        needs,
+        min_table_width,
     )
 
 
 def _verdict(winners: dict[str, Row], run: "fs.Run | None", width: int, height: int) -> list[Line]:
-    told: list[Line] = [
+    content: list[Line] = [
         [(f"Best for {what}: ", "muted"), (f"{fs.MODELS[row['model']].title}", "bold good")]
         for what, row in winners.items()
     ]
     if not run:
-        return lines.flow(told, width, "   ")
+        return lines.flow(content, width, "   ")
     command = [
         ("In a shell: ", "muted"),
         (f"factorscope recommend {run.id} --user ID" if "lists" in winners else f"factorscope map {run.id}", "primary"),
     ]
-    return [*lines.flow(told, width, "   "), command, [(lines.fit(text.settings(run.settings), width), "muted")]]
+    return [*lines.flow(content, width, "   "), command, [(lines.fit(text.settings(run.settings), width), "muted")]]
 
 
-def _breakdown(run: "fs.Run") -> Page:
+def _breakdown(run: "fs.Run") -> TablePage:
     frame = fs.Evaluation(run.model, run.test).breakdown()
     columns = [plain(name, 10, right=name != "by") for name in frame.columns]
-    return Page(text.records(frame), columns, "Users and items are grouped by their number of training ratings.")
+    return TablePage(text.records(frame), columns, "Users and items are grouped by their number of training ratings.")

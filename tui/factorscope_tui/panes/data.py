@@ -9,7 +9,7 @@ from textual.containers import Grid
 
 import factorscope as fs
 from factorscope_tui import text
-from factorscope_tui.dialogs.sheet import Page, Sheet
+from factorscope_tui.dialogs.table import TableDialog, TablePage
 from factorscope_tui.drawing import charts, lines
 from factorscope_tui.drawing.charts import Chart, Series
 from factorscope_tui.drawing.lines import Line
@@ -50,7 +50,7 @@ class DataPane(Pane, can_focus=True):
         yield Canvas("reading")
 
     def draw(self) -> None:
-        data, box = self.bench.data, self.canvas
+        data, box = self.data, self.canvas
         portrait, market = data.portrait, data.market
         box("facts").label(portrait.stats["source"])
         box("facts").paint(_facts, portrait.stats)
@@ -61,7 +61,7 @@ class DataPane(Pane, can_focus=True):
         if portrait.genres:
             box("genres").paint(lines.bars, portrait.genres, ",")
         else:
-            box("genres").say("None. An items table brings them.")
+            box("genres").show_text("None. An items table brings them.")
         if market:
             box("density").label("Share of variance")
             box("left").label("First, and market", f"correlation {market.correlation or 0:.3f}")
@@ -78,14 +78,14 @@ class DataPane(Pane, can_focus=True):
                 Chart([Series("", tail, "accent")], "", (0, 100), [(0, "0"), (50, "50"), (100, "100%")], True),
             )
 
-    def table(self) -> Sequence[Row]:
-        return _details(self.bench.data).rows
+    def export_rows(self) -> Sequence[Row]:
+        return _details(self.data).rows
 
     def action_anomalies(self) -> None:
-        self.app.push_screen(Sheet("Anomalies", _anomalies, self.bench.data))
+        self.app.push_screen(TableDialog("Anomalies", _anomalies, self.data))
 
     def action_details(self) -> None:
-        self.app.push_screen(Sheet("How it was read", _details, self.bench.data))
+        self.app.push_screen(TableDialog("How it was read", _details, self.data))
 
 
 def _facts(stats: dict[str, Any], width: int, height: int) -> list[Line]:
@@ -110,8 +110,8 @@ def _facts(stats: dict[str, Any], width: int, height: int) -> list[Line]:
 
 def _reading(stats: dict[str, Any], width: int, height: int) -> list[Line]:
     origin = stats.get("terms", stats.get("format", ""))
-    told = "; ".join([f"Read as {stats['kind']}", *text.left_out(stats), stats.get("columns", ""), origin])
-    return lines.wrap(told, "muted", width) if height > 1 else [[(lines.fit(text.safe(told), width), "muted")]]
+    content = "; ".join([f"Read as {stats['kind']}", *text.left_out(stats), stats.get("columns", ""), origin])
+    return lines.wrap(content, "muted", width) if height > 1 else [[(lines.fit(text.safe(content), width), "muted")]]
 
 
 def _density(data: Data, width: int, height: int) -> list[Line]:
@@ -136,7 +136,7 @@ def _market(data: Data, box: str, width: int, height: int) -> list[Line]:
     return charts.draw(Chart(series, x_ticks=[(at, paths.index[at][:4]) for at in (0, len(paths) - 1)]), width, height)
 
 
-def _details(data: Data) -> Page:
+def _details(data: Data) -> TablePage:
     rows = [
         {"figure": name, "value": text.cell(value)} for name, value in data.portrait.stats.items() if name != "terms"
     ]
@@ -144,14 +144,14 @@ def _details(data: Data) -> Page:
         Column("", lambda row: row["figure"].replace("_", " "), 18, role="muted"),
         Column("", lambda row: row["value"]),
     )
-    return Page(rows, columns, data.portrait.stats.get("terms", ""))
+    return TablePage(rows, columns, data.portrait.stats.get("terms", ""))
 
 
-def _anomalies(data: Data) -> Page:
+def _anomalies(data: Data) -> TablePage:
     rows = text.records(data.ratings.titled(fs.anomalies(data.ratings, n=100)))
     who = Column("date" if data.kind == "prices" else "user", lambda row: text.safe(row["user"]), 10)
     among = " among the training rows" * (data.ratings is data.split.train)
-    return Page(
+    return TablePage(
         rows,
         (who, *items.about(rows), items.rated(data.kind), items.expected(data.kind)),
         f"The cells that a model of rank 3 explains worst{among}.",

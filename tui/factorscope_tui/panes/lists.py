@@ -7,7 +7,7 @@ from textual.binding import Binding, BindingType
 import factorscope as fs
 from factorscope_tui import text
 from factorscope_tui.dialogs.forms import Field, Form
-from factorscope_tui.dialogs.sheet import Page, Sheet
+from factorscope_tui.dialogs.table import TableDialog, TablePage
 from factorscope_tui.dialogs.why import why
 from factorscope_tui.drawing.lines import bar
 from factorscope_tui.panes.base import Pane
@@ -46,15 +46,15 @@ class ListsPane(Pane):
         """The filters in force and, if the dial is turned, what that does."""
         filters, run = self.state.filters, self.state.run
         years = filters.get("years") and "-".join(str(year or "") for year in dict.fromkeys(filters["years"]))
-        told = [
+        content = [
             filters.get("genre"),
             years,
             filters.get("min_ratings") is not None and f"{filters['min_ratings']}+ ratings",
         ]
         if niche := filters.get("niche"):
             costs = self.ask("dial", _costs, run, niche).value if run else None
-            told.append(f"{'niche' if niche > 0 else 'popular'} {abs(niche):g}{costs or ''}")
-        return " · ".join(part for part in told if part)
+            content.append(f"{'niche' if niche > 0 else 'popular'} {abs(niche):g}{costs or ''}")
+        return " · ".join(part for part in content if part)
 
     def allows(self, action: str) -> bool:
         if action in ("why", "on_map"):
@@ -74,7 +74,7 @@ class ListsPane(Pane):
     def action_filter(self) -> None:
         from factorscope.inference.top_n import Shelf
 
-        state, train = self.state, self.bench.data.split.train
+        state, train = self.state, self.data.split.train
 
         def accept(genre: str, years: str, least: str) -> None:
             if least.strip() and not least.strip().isdecimal():
@@ -89,25 +89,25 @@ class ListsPane(Pane):
 
         old = state.filters
         fields = [
-            Field("genre", old.get("genre") or "", ", ".join(list(self.bench.data.portrait.genres)[:4])),
+            Field("genre", old.get("genre") or "", ", ".join(list(self.data.portrait.genres)[:4])),
             Field("years", "-".join(str(year or "") for year in old.get("years") or ()), "1990-1999, 2010- or -1980"),
             Field("min ratings", text.cell(old.get("min_ratings")), "items with fewer come last"),
         ]
         self.app.push_screen(Form("Filters; leave one empty to lift it", fields, accept))
 
     def action_dial(self) -> None:
-        self.app.push_screen(Sheet(_DIAL, _dial, self.state.run))
+        self.app.push_screen(TableDialog(_DIAL, _dial, self.state.run))
 
     def action_why(self) -> None:
         row = self.picked
         assert row
-        self.app.push_screen(Sheet(f"Why {text.title(row)}?", why, self.state.run, self.person, row["item"]))
+        self.app.push_screen(TableDialog(f"Why {text.title(row)}?", why, self.state.run, self.person, row["item"]))
 
     def action_on_map(self) -> None:
         row = self.picked
         assert row
         self.state.item, self.state.overlay = row["item"], self.OVERLAY
-        self.shell.action_pane("map")
+        self.shell.show_pane("map")
 
 
 def _costs(run: "fs.Run", niche: float) -> str:
@@ -117,7 +117,7 @@ def _costs(run: "fs.Run", niche: float) -> str:
     return f": NDCG {change['ndcg']:+.0%}, coverage {change['coverage']:+.0%}"
 
 
-def _dial(run: "fs.Run") -> Page:
+def _dial(run: "fs.Run") -> TablePage:
     rows = text.records(fs.dial(run.model, run.test))
 
     def gauge(name: str, title: str, role: str) -> Column:
@@ -129,6 +129,6 @@ def _dial(run: "fs.Run") -> Page:
         gauge("ndcg", "NDCG@10", "accent"),
         gauge("coverage", "coverage", "primary"),
     )
-    return Page(
+    return TablePage(
         rows, columns, "Leaning to niche items shows more of the catalogue, and finds fewer of the held-out items."
     )

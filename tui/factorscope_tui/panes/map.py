@@ -10,7 +10,7 @@ from textual.containers import Horizontal
 
 import factorscope as fs
 from factorscope_tui import text
-from factorscope_tui.dialogs.sheet import Page, Sheet
+from factorscope_tui.dialogs.table import TableDialog, TablePage
 from factorscope_tui.drawing import margins
 from factorscope_tui.panes.base import Pane
 from factorscope_tui.widgets.canvas import Canvas
@@ -76,15 +76,15 @@ class MapPane(Pane, can_focus=True):
 
         state, run, plane, near = self.state, self.state.run, self.canvas("plane"), self.canvas("near")
         marked, answer = self._marked(), None
-        live = state.learning if state.item is None and not state.overlay else None
+        live = state.live_map if state.item is None and not state.overlay else None
         if run and not live:
             answer = self.ask("map", _project, run, self.most, self.normalize, marked.items if self.most else [])
         near.display = bool(marked.near)
         if not (shown := live or (answer and answer.value)):
             self.scatter = None
             plane.label("Map")
-            plane.say((answer.error or "Projecting…") if answer else self.waiting)
-            self.canvas("legend").say("")
+            plane.show_text((answer.error or "Projecting…") if answer else self.waiting)
+            self.canvas("legend").show_text("")
             return
         title, projection = shown
         self._look_at(scatter.Scatter(projection, self.components, self.zoom, self.centre))
@@ -104,7 +104,7 @@ class MapPane(Pane, can_focus=True):
         near = self.ask("near", _neighbours, run, state.item).value if run and state.item is not None else None
         if not (run and state.overlay):
             return _Marked(near or [], [], [])
-        user = self.bench.data.split.train.users.values[state.user]
+        user = self.data.split.train.users.values[state.user]
         person, whose = (state.known_ratings, "you") if state.overlay == "me" else (user, f"user {text.safe(user)}")
         seen, listed = self.ask("overlay", _overlay, run, person, state.n).value or ([], [])
         return _Marked(near or [], seen, listed, whose)
@@ -152,7 +152,7 @@ class MapPane(Pane, can_focus=True):
         if (found := self.scatter.nearest(*cell, size, among, towards)) is not None:
             self.state.item = self.scatter.projection.items[found]
 
-    def table(self) -> Sequence[Row]:
+    def export_rows(self) -> Sequence[Row]:
         return text.records(self.scatter.projection.to_frame(self.components)) if self.scatter else []
 
     def allows(self, action: str) -> bool:
@@ -182,7 +182,7 @@ class MapPane(Pane, can_focus=True):
         self.isolated = _next((None, *range(len(self.scatter.projection.groups(self.colour)[1]))), self.isolated)
 
     def action_colour(self) -> None:
-        catalog = self.bench.data.split.train.catalog
+        catalog = self.data.split.train.catalog
         known = [one for one in _COLOURS if one != "year" or (catalog is not None and "year" in catalog)]
         self.colour, self.isolated = _next(known, self.colour), None
 
@@ -200,7 +200,7 @@ class MapPane(Pane, can_focus=True):
 
     def action_ends(self) -> None:
         assert self.scatter
-        self.app.push_screen(Sheet("The ends of the axes", _ends, self.scatter.projection, self.components))
+        self.app.push_screen(TableDialog("The ends of the axes", _ends, self.scatter.projection, self.components))
 
     def action_clear(self) -> None:
         self.state.item = self.state.overlay = self.isolated = None
@@ -266,10 +266,10 @@ def _overlay(run: "fs.Run", person: Any, n: int) -> tuple[list[Any], list[Any]]:
     return run.history(person)["item"].tolist(), run.recommend([person], n)["item"].tolist()
 
 
-def _ends(projection: "Projection", components: tuple[int, int]) -> Page:
+def _ends(projection: "Projection", components: tuple[int, int]) -> TablePage:
     rows: list[Row] = []
     for component in (min(one, projection.points.shape[1]) for one in components):
         low, high = (map(text.title, text.records(end)) for end in projection.ends(component, 7))
         rows += [{"axis": f"PC{component}", "low": one, "high": other} for one, other in zip(low, high, strict=True)]
     columns = plain("axis", 4, role="accent"), plain("low", title="low end"), plain("high", title="high end")
-    return Page(rows, columns, "An axis and its sign mean nothing by themselves; any meaning is yours to find.")
+    return TablePage(rows, columns, "An axis and its sign mean nothing by themselves; any meaning is yours to find.")

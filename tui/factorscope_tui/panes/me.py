@@ -11,16 +11,17 @@ import factorscope as fs
 from factorscope_tui import text
 from factorscope_tui.dialogs.forms import Field, Form, find_item
 from factorscope_tui.dialogs.rating import Rating
-from factorscope_tui.dialogs.sheet import Page, Sheet
-from factorscope_tui.lanes import Answer, Job
+from factorscope_tui.dialogs.table import TableDialog, TablePage
 from factorscope_tui.panes.lists import LIST_BINDINGS, ListsPane
 from factorscope_tui.widgets import items
 from factorscope_tui.widgets.listing import Column, Listing, Row, plain
+from factorscope_tui.workbench.jobs import Job
+from factorscope_tui.workbench.questions import Answer
 
 _LIKED = Column("", lambda row: "✓", 1, role="accent")
 
 
-class _Mine(NamedTuple):
+class _MyLists(NamedTuple):
     basis: str
     top: list[Row]
     suggested: list[Row]
@@ -58,8 +59,8 @@ class MePane(ListsPane):
 
     def draw(self) -> None:
         state, (suggested, rated, yours) = self.state, self.query(Listing)
-        kind = self.bench.data.kind
-        answer: Answer[_Mine] | None = None
+        kind = self.data.kind
+        answer: Answer[_MyLists] | None = None
         if kind == "prices":
             answer = Answer(error="Prices have nothing to rate.")
         elif state.run:
@@ -86,9 +87,9 @@ class MePane(ListsPane):
             "choose": row and not in_list,
             "why": row and in_list,
             "rate": row,
-            "unrate": row and str(row["item"]) in self.state.mine,
+            "unrate": row and str(row["item"]) in self.state.my_ratings,
         }
-        return bool(rules.get(action, True)) and self.bench.data.kind != "prices" and super().allows(action)
+        return bool(rules.get(action, True)) and self.data.kind != "prices" and super().allows(action)
 
     def action_choose(self) -> None:
         self.action_rate()
@@ -101,11 +102,11 @@ class MePane(ListsPane):
     def action_unrate(self) -> None:
         row = self.picked
         assert row
-        self.bench.rate({row["item"]: None})
-        self.bench.say(f"Removed your rating of {text.title(row)}.")
+        self.workbench.rate({row["item"]: None})
+        self.workbench.show_message(f"Removed your rating of {text.title(row)}.")
 
     def action_search(self) -> None:
-        self.app.push_screen(find_item(self.bench.data, "Find something to rate", self._rate))
+        self.app.push_screen(find_item(self.data, "Find something to rate", self._rate))
 
     def action_import(self) -> None:
         def read(path: str, job: Job) -> None:
@@ -113,38 +114,40 @@ class MePane(ListsPane):
             job.send(partial(self._imported, data, history))
 
         def accept(path: str) -> None:
-            self.bench.loading.add("Importing", partial(read, path.strip()))
+            self.workbench.loading.add("Importing", partial(read, path.strip()))
 
-        data, field = self.bench.data, Field("file", "", "ratings.csv, or Letterboxd's zip")
+        data, field = self.data, Field("file", "", "ratings.csv, or Letterboxd's zip")
         self.app.push_screen(Form("Import your ratings", [field], accept))
 
     def _imported(self, data: Any, history: Any) -> None:
         if data is self.state.data:
-            self.bench.rate(history.ratings)
-            self.bench.say(history.summary)
+            self.workbench.rate(history.ratings)
+            self.workbench.show_message(history.summary)
             if history.unmatched:
-                page = Page(
+                page = TablePage(
                     [{"not matched": name} for name in history.unmatched], [plain("not matched")], history.summary
                 )
-                self.app.push_screen(Sheet("Imported", lambda: page))
+                self.app.push_screen(TableDialog("Imported", lambda: page))
 
     def _rate(self, row: Row) -> None:
-        train, item = self.bench.data.split.train, row["item"]
+        train, item = self.data.split.train, row["item"]
         if train.kind == "counts":  # there are no stars to give: it counts as a usual number of plays
-            self.bench.rate({item: round(train.scale.mean)})
+            self.workbench.rate({item: round(train.scale.mean)})
         else:
-            earlier = self.state.mine.get(str(item))
+            earlier = self.state.my_ratings.get(str(item))
             self.app.push_screen(
-                Rating(text.title(row), train.scale, earlier, lambda new: self.bench.rate({item: new}))
+                Rating(text.title(row), train.scale, earlier, lambda new: self.workbench.rate({item: new}))
             )
 
 
-def _lists(run: "fs.Run", mine: dict[str, float], n: int, filters: dict[str, Any]) -> _Mine:
+def _lists(run: "fs.Run", my_ratings: dict[str, float], n: int, filters: dict[str, Any]) -> _MyLists:
     import pandas as pd
 
     model, train = run.model, run.model.fitted.train
-    top = model.recommend_for(mine, n, stars=True, skip_dislikes=True, **filters)
+    top = model.recommend_for(my_ratings, n, stars=True, skip_dislikes=True, **filters)
     personal, top = top.attrs["basis"] == "ratings", train.titled(top)
-    rated = train.titled(pd.DataFrame({"item": train.items.as_stored(list(mine)), "rating": list(mine.values())})[::-1])
+    rated = train.titled(
+        pd.DataFrame({"item": train.items.as_stored(list(my_ratings)), "rating": list(my_ratings.values())})[::-1]
+    )
     basis = f"For you, by {model.title}" if personal else "The most popular, until you rate something well"
-    return _Mine(basis, text.records(top), text.records(fs.worth_rating(model, mine, 30)), text.records(rated))
+    return _MyLists(basis, text.records(top), text.records(fs.worth_rating(model, my_ratings, 30)), text.records(rated))

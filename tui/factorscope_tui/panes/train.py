@@ -11,9 +11,10 @@ import factorscope as fs
 from factorscope_tui import text
 from factorscope_tui.dialogs.forms import Field, Form, Picker
 from factorscope_tui.drawing import charts, curves, lines
+from factorscope_tui.drawing.curves import Trace
 from factorscope_tui.drawing.lines import Line
 from factorscope_tui.panes.base import Pane
-from factorscope_tui.state import PACES, Trace
+from factorscope_tui.state import PACES
 from factorscope_tui.widgets.canvas import Canvas
 from factorscope_tui.widgets.listing import Column, Listing, Row
 
@@ -82,22 +83,27 @@ class TrainPane(Pane):
         kind, trace, form = fs.MODELS[self.state.model], self.state.trace, self.listing("form")
         rows: list[Row] = [{"setting": "model", "value": kind.title, "given": True}]
         for name, value in self.used.items():
-            told = text.setting(value)
+            content = text.setting(value)
             if name not in self.given and kind.declared()[name].default is None:
-                told = f"held {told}" if trace and trace.draft and told else f"auto {told}".strip()
-            rows.append({"setting": name, "value": told, "given": name in self.given})
-        form.label("Train", f"pace {self.bench.pace}/s" if self.bench.pace else "pace: full speed")
+                content = f"held {content}" if trace and trace.draft and content else f"auto {content}".strip()
+            rows.append({"setting": name, "value": content, "given": name in self.given})
+        form.label("Train", f"pace {self.workbench.pace}/s" if self.workbench.pace else "pace: full speed")
         form.show(rows, _FORM)
         self.canvas("about").paint(_about, kind.declared()[self.setting].help if self.setting else kind.summary, trace)
 
     def _draw_plots(self) -> None:
-        trace, ghost, upper, lower = self.state.trace, self.state.ghost, self.canvas("upper"), self.canvas("lower")
-        drawn = curves.of_trace(trace, ghost) if trace and (trace.curve or trace.charts or ghost) else ()
+        trace, previous, upper, lower = (
+            self.state.trace,
+            self.state.previous,
+            self.canvas("upper"),
+            self.canvas("lower"),
+        )
+        drawn = curves.of_trace(trace, previous) if trace and (trace.curve or trace.charts or previous) else ()
         lower.display = len(drawn) > 1
         for canvas, chart in zip((upper, lower), drawn, strict=False):
             canvas.paint(charts.draw, chart)
         if not drawn:
-            upper.say("Getting ready…" if self._job else "Press t to train.")
+            upper.show_text("Getting ready…" if self._job else "Press t to train.")
         if trace is None:
             upper.label("")
         elif trace.ended:
@@ -105,13 +111,13 @@ class TrainPane(Pane):
         else:
             upper.label(trace.label if self._job else f"{trace.label}, stopped")
 
-    def table(self) -> Sequence[Row]:
+    def export_rows(self) -> Sequence[Row]:
         curve = self.state.trace.curve if self.state.trace else ()
         return [dict(zip(("epoch", "train", "held_out"), point, strict=True)) for point in curve]
 
     @property
     def _job(self) -> Any:
-        return self.bench.drafting.job or self.bench.training.job
+        return self.workbench.drafting.job or self.workbench.training.job
 
     def allows(self, action: str) -> bool:
         trace = self.state.trace
@@ -122,13 +128,13 @@ class TrainPane(Pane):
         return self._job is not None or action not in ("step", "cancel")
 
     def action_train(self) -> None:
-        self.bench.drafting.cancel()
-        self.bench.train(self.state.model, self.given)
+        self.workbench.drafting.cancel()
+        self.workbench.train(self.state.model, self.given)
 
     def action_keep(self) -> None:
         trace = self.state.trace
         assert trace
-        self.bench.train(trace.model, trace.settings, paced=False)
+        self.workbench.train(trace.model, trace.settings, paced=False)
 
     def action_pause(self) -> None:
         self._job.control(steps=0)
@@ -140,11 +146,11 @@ class TrainPane(Pane):
         self._job.control(steps=0 if self._job.steps is None else self._job.steps + 1)
 
     def action_cancel(self) -> None:
-        self.bench.cancel()
-        self.bench.say("Cancelled.")
+        self.workbench.cancel()
+        self.workbench.show_message("Cancelled.")
 
     def action_pace(self) -> None:
-        self.bench.pace = PACES[(PACES.index(self.bench.pace) + 1) % len(PACES)]
+        self.workbench.pace = PACES[(PACES.index(self.workbench.pace) + 1) % len(PACES)]
 
     def action_reset(self) -> None:
         self.given.clear()
@@ -157,7 +163,7 @@ class TrainPane(Pane):
         declared = fs.MODELS[self.state.model].declared()[name]
         before = self.used
         self.given[name] = declared.nudge(before[name], direction)
-        self.bench.draft(self.state.model, self.used, before=before)
+        self.workbench.draft(self.state.model, self.used, before=before)
 
     def action_edit(self) -> None:
         if (name := self.setting) is None:
@@ -177,7 +183,7 @@ class TrainPane(Pane):
         model, given = self.state.model, dict(self.given)
 
         def accept(measure: str, trials: str) -> None:
-            self.bench.tune(model, given, measure, int(trials) if trials.strip().isdecimal() else 0)
+            self.workbench.tune(model, given, measure, int(trials) if trials.strip().isdecimal() else 0)
 
         measure = "rmse" if fs.MODELS[model].gives == "stars" else "ndcg@10"
         fields = [
@@ -188,15 +194,15 @@ class TrainPane(Pane):
 
     def action_sweep(self) -> None:
         if self.setting is None:
-            self.bench.say("Move down to the setting that you want to sweep.")
+            self.workbench.show_message("Move down to the setting that you want to sweep.")
         else:
-            self.bench.sweep(self.state.model, self.setting, self.used)
+            self.workbench.sweep(self.state.model, self.setting, self.used)
 
     def _pick_model(self, row: Row) -> None:
         self.state.model = row["model"]
 
     def _models(self, typed: str) -> list[Row]:
-        models = (one for one in fs.MODELS.values() if one.suits(self.bench.data.split.train))
+        models = (one for one in fs.MODELS.values() if one.suits(self.data.split.train))
         return [
             {"model": one.id, "title": one.title, "about": one.summary}
             for one in models
@@ -214,5 +220,5 @@ def _about(about: str, trace: Trace | None, width: int, height: int) -> list[Lin
     ]
     if card and trace:
         card.insert(0, [("On validation rows" if trace.draft else "On held-out rows", "primary")])
-    told = lines.wrap(f"{about}.", "muted", width)[: max(height - len(card), 0)]
-    return [*told, *[[] for _ in range(min(height - len(told) - len(card), 1))], *card]
+    content = lines.wrap(f"{about}.", "muted", width)[: max(height - len(card), 0)]
+    return [*content, *[[] for _ in range(min(height - len(content) - len(card), 1))], *card]

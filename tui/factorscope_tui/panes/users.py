@@ -15,7 +15,7 @@ from factorscope_tui.widgets import items
 from factorscope_tui.widgets.listing import Column, Listing, Row
 
 _USERS = (Column("", lambda row: text.safe(row["user"])),)
-_HELD_OUT = Column("", lambda row: "held out" * row["held_out"], 8, role="faint", needs=72)
+_HELD_OUT = Column("", lambda row: "held out" * row["held_out"], 8, role="faint", min_table_width=72)
 
 
 class _Everyone(Sequence[Row]):
@@ -55,17 +55,17 @@ class UsersPane(ListsPane):
 
     def compose(self) -> ComposeResult:
         yield (who := Listing("who"))
-        who.always_lit, who.moved = True, lambda row: setattr(self.state, "user", row)
+        who.always_show_cursor, who.moved = True, lambda row: setattr(self.state, "user", row)
         with Container(id="both"):
             yield Listing("top")
             yield Listing("seen")
 
     @property
     def person(self) -> Any:
-        return self.bench.data.split.train.users.values[self.state.user]
+        return self.data.split.train.users.values[self.state.user]
 
     def draw(self) -> None:
-        state, data, (who, top, seen) = self.state, self.bench.data, self.query(Listing)
+        state, data, (who, top, seen) = self.state, self.data, self.query(Listing)
         if not isinstance(who.rows, _Everyone) or who.rows.train is not data.split.train:
             who.show(_Everyone(data.split.train), _USERS)
             who.styles.width = min(max(len(str(data.split.train.users.values[-1])), 5), 16) + 6
@@ -93,17 +93,17 @@ class UsersPane(ListsPane):
         seen.label(f"Seen: {len(found.seen):,}")
         seen.show(found.seen, (items.rated(data.kind), *items.about(found.seen), _HELD_OUT))
 
-    def table(self) -> Sequence[Row]:
+    def export_rows(self) -> Sequence[Row]:
         return self.listing("seen" if self.listing("seen").has_focus else "top").rows
 
     def allows(self, action: str) -> bool:
-        return super().allows(action) and (self.bench.data.kind != "prices" or action in ("find", "side", "on_map"))
+        return super().allows(action) and (self.data.kind != "prices" or action in ("find", "side", "on_map"))
 
     def action_evaluated(self) -> None:
         self.evaluated = not self.evaluated
 
     def action_find(self) -> None:
-        state, users = self.state, self.bench.data.split.train.users
+        state, users = self.state, self.data.split.train.users
         form = Form(
             "Find a user", [Field("id")], lambda typed: setattr(state, "user", int(users.require(typed.strip())[0]))
         )

@@ -10,14 +10,14 @@ from textual.screen import Screen
 
 from factorscope_tui import text
 from factorscope_tui.drawing.lines import Line, as_given, fit, length, spread, wrap
-from factorscope_tui.keys import key_name
 from factorscope_tui.widgets.canvas import Canvas
-from factorscope_tui.workbench import Workbench
+from factorscope_tui.widgets.key_names import key_name
+from factorscope_tui.workbench.actions import Workbench
 
 LONG_WAIT = 0.3  # seconds after which a question that is still open is shown
 
 
-class Frame(Container):
+class BottomBars(Container):
     """What every screen has: the status, the footer, and the notice for a terminal that is too small."""
 
     def compose(self) -> ComposeResult:
@@ -30,32 +30,34 @@ class Frame(Container):
         lines.styles.height = max(len(status), 1)
         lines.paint(as_given, status)
         keys.paint(footer, shown_keys(self.screen))
-        notice.say("The terminal is too small: {}x{}. It needs 80x24. Press q to quit.".format(*self.app.size), "bold")
+        notice.show_text(
+            "The terminal is too small: {}x{}. It needs 80x24. Press q to quit.".format(*self.app.size), "bold"
+        )
 
 
 def tabs(names: Sequence[tuple[str, str, bool]], about: Sequence[str], width: int, height: int) -> list[Line]:
     """`names` are (key, name, whether it is in view). As much of `about` as fits goes at the right."""
     left: Line = [(" factorscope ", "bold primary")] if width >= 100 else []
-    for key, name, lit in names:
-        left += [(f" {key} {name} ", "cursor")] if lit else [(f" {key} ", "accent"), (f"{name} ", "")]
+    for key, name, highlighted in names:
+        left += [(f" {key} {name} ", "cursor")] if highlighted else [(f" {key} ", "accent"), (f"{name} ", "")]
     choices = ([(text.safe(" · ".join(about[start:])) + " ", "muted")] for start in range(len(about)))
     return [spread(left, next((right for right in choices if length(left) + length(right) < width), []), width)]
 
 
-def status(bench: Workbench, caption: str, width: int) -> list[Line]:
+def status(workbench: Workbench, caption: str, width: int) -> list[Line]:
     """The tour's caption, the last message, and what is being worked on."""
-    told: list[Line] = []
+    content: list[Line] = []
     if caption:
         keys = [("n", "bold accent"), (" next  ", ""), ("esc", "bold accent"), (" leave the tour", "")]
-        told += [*wrap(caption, "bold", width), keys]
-    if bench.message:
-        told += wrap(bench.message.text, "error" if bench.message.is_error else "good", width)[:5]
-    if job := bench.job:
-        queued = f"{len(bench.training.jobs) - 1} more to come" if len(bench.training.jobs) > 1 else ""
-        told.append(_progress(job.doing, job.share, "paused" if job.steps is not None else queued, width))
-    elif not told and any(monotonic() - since >= LONG_WAIT for since in bench.questions.busy.values()):
-        told.append(_progress("Working", None, "", width))
-    return told
+        content += [*wrap(caption, "bold", width), keys]
+    if workbench.message:
+        content += wrap(workbench.message.text, "error" if workbench.message.is_error else "good", width)[:5]
+    if job := workbench.job:
+        queued = f"{len(workbench.training.jobs) - 1} more to come" if len(workbench.training.jobs) > 1 else ""
+        content.append(_progress(job.doing, job.share, "paused" if job.steps is not None else queued, width))
+    elif not content and any(monotonic() - since >= LONG_WAIT for since in workbench.questions.busy.values()):
+        content.append(_progress("Working", None, "", width))
+    return content
 
 
 def _progress(doing: str, share: float | None, note: str, width: int) -> Line:

@@ -9,7 +9,8 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
-from factorscope_tui import look, text
+from factorscope_tui import text
+from factorscope_tui.drawing import theme
 from factorscope_tui.drawing.lines import Line, as_given, centred
 
 _STYLE_BYTES = 40  # a change of style, in 24-bit colour
@@ -17,7 +18,7 @@ _STYLE_BYTES = 40  # a change of style, in 24-bit colour
 
 class Canvas(Widget):
     ALLOW_SELECT = False
-    redrawn: ClassVar[int] = 0  # about how many bytes all redraws have cost; the app paces its frames by this
+    bytes_drawn: ClassVar[int] = 0  # about how many bytes all redraws have cost; the app paces its frames by this
 
     def __init__(self, id: str | None = None, classes: str = "") -> None:
         super().__init__(id=id, classes=classes)
@@ -31,7 +32,7 @@ class Canvas(Widget):
             self._drawing = function, args
             self.redraw()
 
-    def say(self, words: str, roles: str = "muted") -> None:
+    def show_text(self, words: str, roles: str = "muted") -> None:
         self.paint(centred, words, roles)
 
     def label(self, title: str, subtitle: str = "") -> None:
@@ -50,16 +51,16 @@ class Canvas(Widget):
                 self._count(self._lines[y : y + 1])
 
     def _count(self, lines: list[Line]) -> None:
-        Canvas.redrawn += sum(2 * self.size.width + _STYLE_BYTES * (4 + len(line)) for line in lines)
+        Canvas.bytes_drawn += sum(2 * self.size.width + _STYLE_BYTES * (4 + len(line)) for line in lines)
 
     def on_resize(self) -> None:
         self.redraw()
 
     def render_line(self, y: int) -> Strip:
-        ground, theme = self.rich_style, self.app.theme
+        background, name = self.rich_style, self.app.theme
         line = self._lines[y] if y < len(self._lines) else []
-        segments = [Segment(words, ground + look.style(theme, roles)) for words, roles in line if words]
-        return Strip(segments).adjust_cell_length(self.size.width, ground)
+        segments = [Segment(words, background + theme.style(name, roles)) for words, roles in line if words]
+        return Strip(segments).adjust_cell_length(self.size.width, background)
 
 
 def _joined(line: Line) -> Line:

@@ -10,8 +10,10 @@ def _stars(row: Row) -> str:
 
 
 TITLE = Column("title", lambda row: text.title(row, year=False), -5)
-YEAR = Column("year", lambda row: text.cell(row.get("year") and int(row["year"])), 4, role="muted", needs=34)
-GENRES = Column("genres", lambda row: text.safe(row.get("genres", "")).replace("|", ", "), -3, role="muted", needs=56)
+YEAR = Column("year", lambda row: text.cell(row.get("year") and int(row["year"])), 4, role="muted", min_table_width=34)
+GENRES = Column(
+    "genres", lambda row: text.safe(row.get("genres", "")).replace("|", ", "), -3, role="muted", min_table_width=56
+)
 ABOUT = TITLE, YEAR, GENRES
 RANK = Column(
     "",

@@ -19,7 +19,7 @@ class Column(NamedTuple):
     width: int = -1  # below 0: that many shares of the room that is left
     right: bool = False
     role: str | Callable[[Row], str] = ""
-    needs: int = 0  # the least width of the table at which this column is shown
+    min_table_width: int = 0  # the least width of the table at which this column is shown
 
 
 def plain(key: str, width: int = -1, right: bool = False, role: str = "", title: str | None = None) -> Column:
@@ -43,8 +43,8 @@ class Listing(Canvas, can_focus=True):
         self.columns: Sequence[Column] = ()
         self.header, self.empty = header, ""
         self.cursor = self._top = 0
-        self.always_lit = False  # whether the cursor shows without the focus
-        self.moved: Callable[[int], object] = lambda _row: None  # told when the user moves the cursor
+        self.always_show_cursor = False  # whether the cursor shows without the focus
+        self.moved: Callable[[int], object] = lambda _row: None  # content when the user moves the cursor
         self._drawing = self._draw, ()
 
     @property
@@ -87,7 +87,7 @@ class Listing(Canvas, can_focus=True):
         height = max(height - self.header, 1)
         self._top = max(min(self._top, self.cursor, len(self.rows) - height), self.cursor - height + 1, 0)
         scrolls = len(self.rows) > height
-        columns = [column for column in self.columns if width >= column.needs]
+        columns = [column for column in self.columns if width >= column.min_table_width]
         room = width - scrolls - sum(max(column.width, 0) + 1 for column in columns)
         shares = -sum(min(column.width, 0) for column in columns)
         widths = [column.width if column.width >= 0 else room * -column.width // shares for column in columns]
@@ -96,15 +96,17 @@ class Listing(Canvas, can_focus=True):
         thumb = round((height - 1) * self._top / (len(self.rows) - height)) if scrolls else 0
         for place in range(self._top, min(self._top + height, len(self.rows))):
             row = self.rows[place]
-            lit = (" cursor" if self.has_focus else " bold underline" * self.always_lit) * (place == self.cursor)
+            highlighted = (" cursor" if self.has_focus else " bold underline" * self.always_show_cursor) * (
+                place == self.cursor
+            )
             line = [
                 (
                     fit(one.text(row), size, one.right) + " ",
-                    (one.role if isinstance(one.role, str) else one.role(row)) + lit,
+                    (one.role if isinstance(one.role, str) else one.role(row)) + highlighted,
                 )
                 for one, size in sized
             ]
             spare = width - scrolls - sum(widths) - len(widths)
             edge = [("┃", "muted") if place - self._top == thumb else (" ", "")] * scrolls
-            lines.append([*line, (" " * spare, lit.replace("underline", "")), *edge])
+            lines.append([*line, (" " * spare, highlighted.replace("underline", "")), *edge])
         return lines

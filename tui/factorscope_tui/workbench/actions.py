@@ -1,49 +1,55 @@
-"""What the keys do: start work in the lanes, and put its results into the state. Nothing here draws."""
+"""The actions that panes call. They start background work and put its results into the state; nothing here draws."""
 
 from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import factorscope as fs
-from factorscope_tui import preferences, text, work
-from factorscope_tui.lanes import Job, Lane, Post, Questions, explain
-from factorscope_tui.state import PACES, Data, Message, Source, State, Trace
+from factorscope_tui import text
+from factorscope_tui.drawing.curves import Trace
+from factorscope_tui.state import PACES, Data, Message, Source, State
+from factorscope_tui.workbench import preferences, tasks
+from factorscope_tui.workbench.jobs import Job, JobQueue, Post, error_message
+from factorscope_tui.workbench.questions import Questions, StartWorker
 
-# What is trained unasked: the first for its curve, the last for its lists and its map.
+# The models trained at start-up: the first for its learning curve, the last for its top-N lists and its map.
 AT_START = {"ratings": ("funk", "ials"), "counts": ("ials",), "prices": ("svd",)}
 
 
 class Workbench:
-    def __init__(self, post: Post) -> None:
+    def __init__(self, post: Post, start_worker: StartWorker) -> None:
         self.state, self.pace = State(), PACES[0]
         self.message: Message | None = None
         self.tried: Source | None = None  # the last source that was asked for
         self.failures: list[BaseException] = []
-        self.loading, self.training, self.drafting = (Lane(post, self.fail) for _ in range(3))
-        self.questions = Questions(post, self.fail)
+        self.loading, self.training, self.drafting = (JobQueue(post, self.fail) for _ in range(3))
+        self.questions = Questions(post, start_worker, self.fail)
+        self.pending_writes = 0
+        self._post, self._writer = post, ThreadPoolExecutor(1)  # one thread keeps the writes in order
 
     @property
-    def lanes(self) -> tuple[Lane, ...]:
+    def queues(self) -> tuple[JobQueue, ...]:
         return self.loading, self.drafting, self.training
 
     @property
     def job(self) -> Job | None:
         """The one whose progress is shown."""
-        return next((lane.job for lane in self.lanes if lane.job), None)
+        return next((queue.job for queue in self.queues if queue.job), None)
 
     @property
     def data(self) -> Data:
         assert self.state.data
         return self.state.data
 
-    def say(self, message: str, is_error: bool = False) -> None:
+    def show_message(self, message: str, is_error: bool = False) -> None:
         self.message = Message(message, is_error)
 
     def fail(self, error: BaseException) -> None:
         self.failures.append(error)
-        self.say(explain(error), is_error=True)
+        self.show_message(error_message(error), is_error=True)
 
     def attempt(self, action: Callable[..., object], *args: Any) -> bool:
         """Call the engine for something quick. An error of the user's becomes a message."""
@@ -54,11 +60,29 @@ class Workbench:
             return False
         return True
 
+    def write(self, save: Callable[[], Any], then: Callable[[Any], object] = lambda _: None) -> None:
+        """Call `save` off the UI thread, as it may wait for a file lock, and pass its result to `then` on it."""
+
+        def finish(saved: "Future[Any]") -> None:
+            self.pending_writes -= 1
+            self.fail(error) if (error := saved.exception()) else then(saved.result())
+
+        self.pending_writes += 1
+        self._writer.submit(save).add_done_callback(lambda saved: self._post(partial(finish, saved), True))
+
+    def finish_writes(self) -> None:
+        """Block until every write is on disk. Called once, when the app ends."""
+        self._writer.shutdown()
+
+    def remember(self, **changes: Any) -> None:
+        """Store some fields of `Preferences`."""
+        self.write(partial(preferences.update, **changes))
+
     def open(self, source: Source) -> None:
         """Until the new source is read, the old one stays, and it stays for good if that fails."""
 
         def load(job: Job) -> None:
-            data, store = work.open_source(job, source), fs.Runs()
+            data, store = tasks.open_source(job, source), fs.Runs()
             runs = [
                 run for run in store.on(data.split) if run.k == 10 and run.liked is None and run.model_id in fs.MODELS
             ]
@@ -77,9 +101,9 @@ class Workbench:
         state = self.state = State(data, runs, model=first, order="rmse" if data.kind == "prices" else "ndcg@10")
         terms = data.portrait.stats.get("terms") if data.source.path != "demo" else None
         self.message = Message(problems[0], is_error=True) if problems else Message(terms) if terms else None
-        self.attempt(lambda: state.mine.update(Profile(data.source.whole.path).read()))
+        self.attempt(lambda: state.my_ratings.update(Profile(data.source.absolute.path).read()))
         if data.source != Source():
-            preferences.remember(source=data.source.whole)
+            self.remember(source=data.source.absolute)
         for model in AT_START[data.kind]:
             if (run := self.default_run(model)) is None:
                 self.train(model, {}, traced=model == first)
@@ -87,36 +111,36 @@ class Workbench:
                 self.show_curve(run)
         self.ensure_baselines()
         blends = [run for run in runs if run.model_id == "blend"]
-        self.view(blends[-1] if blends else self.default_run(last) or self.default_run(first))
+        self.select_run(blends[-1] if blends else self.default_run(last) or self.default_run(first))
 
     def default_run(self, model: str) -> "fs.Run | None":
         unset = fs.create(model).given
         return next((run for run in reversed(self.state.runs) if (run.model_id, run.given) == (model, unset)), None)
 
-    def view(self, run: "fs.Run | None") -> None:
+    def select_run(self, run: "fs.Run | None") -> None:
         self.state.run = run
         for other in self.state.runs:
             if other is not run:
                 other.release()
 
-    def step_view(self, step: int) -> None:
+    def select_next_run(self, step: int) -> None:
         state = self.state
         runs = [run for run in state.runs if not fs.MODELS[run.model_id].baseline or run is state.run]
         if runs:
-            self.view(run := runs[((runs.index(state.run) if state.run else 0) + step) % len(runs)])
+            self.select_run(run := runs[((runs.index(state.run) if state.run else 0) + step) % len(runs)])
             self.show_curve(run)
 
     def show_curve(self, run: "fs.Run") -> None:
         state, split = self.state, self.data.split
         self.drafting.cancel()
         self.drafting.add(
-            "Reading the run", lambda job: job.send(partial(self._show, state, work.trace_of(run, split), True))
+            "Reading the run", lambda job: job.send(partial(self._show, state, tasks.trace_of(run, split), True))
         )
 
     def train(
         self, model: str, given: Mapping[str, Any], traced: bool = True, paced: bool = True, view: bool = True
     ) -> None:
-        """Queue a training that is kept as a run."""
+        """Queue a training that is saved as a run."""
         training = fs.Training(fs.create(model, given), self.data.split)
         self.training.add(fs.MODELS[model].title, partial(self._train, self.state, training, traced, paced, view))
 
@@ -136,29 +160,31 @@ class Workbench:
         from factorscope.experiments.comparison import suitable
 
         if not self.ensure(suitable(self.data.split.train)):
-            self.say("Every model has a run with its default settings already.")
+            self.show_message("Every model has a run with its default settings already.")
 
     def draft(
         self, model: str, given: Mapping[str, Any], paced: bool = False, before: Mapping[str, Any] | None = None
     ) -> None:
-        """Train at once, in place of any other draft, and judge on validation rows.
+        """Train at once, in place of any other draft, and evaluate on the validation set.
 
         The last draft stays behind it, faint. Where there is none, one is made with the settings `before`.
         """
         state, split, learner = self.state, self.data.split, fs.create(model, given)
         if state.trace and state.trace.ended:
-            state.ghost = state.trace if state.trace.draft and state.trace.model == model else None
-        earlier = fs.create(model, before) if before and state.ghost is None and None not in before.values() else None
+            state.previous = state.trace if state.trace.draft and state.trace.model == model else None
+        earlier = (
+            fs.create(model, before) if before and state.previous is None and None not in before.values() else None
+        )
 
         def run(job: Job) -> None:
             def show(trace: Trace) -> None:
                 job.send(partial(self._show, state, trace))
 
-            show(work.train(job, fs.Training(learner, split.validation), True, lambda: self.pace * paced, show))
+            show(tasks.train(job, fs.Training(learner, split.validation), True, lambda: self.pace * paced, show))
             if earlier:
                 with suppress(fs.DivergedError):
-                    ghost = work.train(job, fs.Training(earlier, split.validation), True, lambda: 0, lambda _: None)
-                    job.send(lambda: setattr(state, "ghost", ghost))
+                    previous = tasks.train(job, fs.Training(earlier, split.validation), True, lambda: 0, lambda _: None)
+                    job.send(lambda: setattr(state, "previous", previous))
 
         self.drafting.cancel()
         self.drafting.add("Drafting", run)
@@ -167,7 +193,7 @@ class Workbench:
         state, tuning = self.state, fs.Tuning(model, self.data.split, trials, measure, given)
 
         def run(job: Job) -> None:
-            searched = work.search(job, tuning, lambda trace: job.send(partial(self._show, state, trace)))
+            searched = tasks.search(job, tuning, lambda trace: job.send(partial(self._show, state, trace)))
             trace = self._train(state, tuning.final(), False, False, True, job)
             job.send(partial(self._show, state, replace(trace, label=f"{trace.label}, tuned", charts=searched.charts)))
 
@@ -176,38 +202,47 @@ class Workbench:
     def sweep(self, model: str, setting: str, given: dict[str, Any]) -> None:
         state, split = self.state, self.data.split
         self.training.add(
-            "Sweep", lambda job: job.send(partial(self._show, state, work.sweep(job, split, model, setting, given)))
+            "Sweep", lambda job: job.send(partial(self._show, state, tasks.sweep(job, split, model, setting, given)))
         )
 
     def cancel(self) -> None:
         self.training.cancel()
         self.drafting.cancel()
-        self.state.learning = None
+        self.state.live_map = None
 
     def rate(self, changes: Mapping[Any, float | None]) -> None:
-        """The ratings are on disk before this returns; if the disk refuses, they count until the app ends."""
+        """Set the user's own ratings, or remove them with None. If saving fails, they count until the app ends."""
         from factorscope.store.profile import Profile, apply
 
         state = self.state
-        state.mine, state.unsaved = apply(state.mine, changes), state.unsaved | dict(changes)
+        state.my_ratings = apply(state.my_ratings, changes)
+        state.unsaved = sent = state.unsaved | {str(item): rating for item, rating in changes.items()}
 
-        def save() -> None:
-            state.mine, state.unsaved = Profile(self.data.source.whole.path).update(state.unsaved), {}
+        def saved(stored: dict[str, float]) -> None:
+            if state.unsaved is sent:  # otherwise a later write is on its way
+                state.my_ratings, state.unsaved = stored, {}
 
-        self.attempt(save)
+        self.write(partial(Profile(self.data.source.absolute.path).update, sent), saved)
 
     def rename(self, run: "fs.Run", name: str) -> None:
-        fs.Runs().rename(run.id, name)
-        run.name = name.strip()
+        self.write(partial(fs.Runs().rename, run.id, name), lambda _: setattr(run, "name", name.strip()))
 
     def delete(self, run: "fs.Run") -> None:
         state = self.state
-        if run in state.runs and (run.path is None or not run.path.exists() or self.attempt(fs.Runs().delete, run.id)):
+
+        def remove_file() -> None:
+            if run.path and run.path.exists():
+                fs.Runs().delete(run.id)
+
+        def removed(_: None) -> None:
             state.runs = [other for other in state.runs if other is not run]
-            if state.run is run:
-                self.view(next((one for one in reversed(state.runs) if not fs.MODELS[one.model_id].baseline), None))
+            if self.state.run is run:
+                others = (one for one in reversed(state.runs) if not fs.MODELS[one.model_id].baseline)
+                self.select_run(next(others, None))
             self.ensure_baselines()
-            self.say(f"Deleted {text.safe(run.label)}.")
+            self.show_message(f"Deleted {text.safe(run.label)}.")
+
+        self.write(remove_file, removed)
 
     def _train(self, state: State, training: "fs.Training", traced: bool, paced: bool, view: bool, job: Job) -> Trace:
         """On the worker's thread."""
@@ -217,11 +252,11 @@ class Workbench:
                 job.send(partial(self._show, state, trace))
 
         def show_map(learning: Any) -> None:
-            job.send(lambda: setattr(state, "learning", learning))
+            job.send(lambda: setattr(state, "live_map", learning))
 
         try:
-            trace = work.train(job, training, False, lambda: self.pace * paced, show, show_map if paced else None)
-            job.report("Keeping the run")
+            trace = tasks.train(job, training, False, lambda: self.pace * paced, show, show_map if paced else None)
+            job.report("Saving the run")
             run = fs.Run.of(training)
             try:
                 fs.Runs().keep(run)
@@ -229,16 +264,16 @@ class Workbench:
                 job.post(partial(self._finished, state, run, view), False)
                 show(trace)
         finally:
-            job.post(lambda: setattr(state, "learning", None), False)
+            job.post(lambda: setattr(state, "live_map", None), False)
         return trace
 
     def _finished(self, state: State, run: "fs.Run", view: bool) -> None:
         state.runs = [*state.runs, run]
         if state is self.state:
             stays = state.run is not None and state.run.model_id == "blend" and run.model_id != "blend"
-            self.view(run if view and not stays else state.run)
+            self.select_run(run if view and not stays else state.run)
 
     def _show(self, state: State, trace: Trace, choose_model: bool = False) -> None:
         if trace.draft or not self.drafting.job or choose_model:  # a draft in the making has the chart to itself
-            state.trace, state.ghost = trace, state.ghost if trace.draft else None
+            state.trace, state.previous = trace, state.previous if trace.draft else None
             state.model = trace.model if choose_model else state.model

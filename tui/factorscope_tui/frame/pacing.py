@@ -32,11 +32,11 @@ class Pacer:
             # Not Textual's timer: it drops a call that is late, and no frame would ever follow.
             self._next = due, get_running_loop().call_later(due - monotonic(), self._app.call_next, self.now)
 
-    def in_time(self) -> None:
+    def when_link_is_free(self) -> None:
         """Ask for a frame that nobody waits for: it comes once a slow link has had time to send the last."""
-        sending = (Canvas.redrawn - self._bytes_before) / (_BYTES_A_CELL * max(self._app.size.area, 1))
+        sending = (Canvas.bytes_drawn - self._bytes_before) / (_BYTES_A_CELL * max(self._app.size.area, 1))
         self.soon(min(max(_AFTER_WORK, sending), _LONGEST))
 
     def now(self) -> None:
-        self._next, self._last, self._bytes_before = None, monotonic(), Canvas.redrawn
+        self._next, self._last, self._bytes_before = None, monotonic(), Canvas.bytes_drawn
         self._draw()

@@ -13,21 +13,21 @@ from factorscope_tui.widgets.canvas import Canvas
 from factorscope_tui.widgets.listing import Column, Listing, Row
 
 
-class Page(NamedTuple):
+class TablePage(NamedTuple):
     rows: list[Row]
     columns: Sequence[Column]
     note: str = ""
     above: Sequence[Line] = ()
 
 
-class Sheet(Dialog):
+class TableDialog(Dialog):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter,question_mark", "close", "Back", show=False),
         Binding("y", "app.copy", "Copy"),
         Binding("w", "app.write", "Write"),
     ]
 
-    def __init__(self, heading: str, make: Callable[..., Page], *args: Any) -> None:
+    def __init__(self, heading: str, make: Callable[..., TablePage], *args: Any) -> None:
         super().__init__(heading)
         self.make, self.args = make, args
 
@@ -37,12 +37,12 @@ class Sheet(Dialog):
 
     def draw(self) -> None:
         answer, note, rows = self.ask("page", self.make, *self.args), self.canvas("note"), self.listing("rows")
-        page = answer.value or Page([], ())
-        told = [*page.above, *(lines.wrap(page.note, "muted", rows.size.width or 70) if page.note else ())]
-        note.styles.height = len(told) + bool(told)
-        note.paint(lines.as_given, told)
+        page = answer.value or TablePage([], ())
+        content = [*page.above, *(lines.wrap(page.note, "muted", rows.size.width or 70) if page.note else ())]
+        note.styles.height = len(content) + bool(content)
+        note.paint(lines.as_given, content)
         rows.header = any(column.title for column in page.columns)
         rows.show(page.rows, page.columns, answer.error or ("Nothing to list." if answer.value else "Working…"))
 
     def on_resize(self) -> None:
-        self.shell.changed()
+        self.shell.request_frame()

@@ -3,40 +3,39 @@
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+from textual.app import App
 
 import factorscope as fs
 from factorscope_tui.dialogs.forms import Confirm, Field, Form
 from factorscope_tui.widgets.listing import Row
+from factorscope_tui.workbench.actions import Workbench
 
-if TYPE_CHECKING:
-    from factorscope_tui.app import Factorscope
-
-_MOST_COPIED = 500  # rows; terminals and tmux drop a long OSC 52 without a word
+_MOST_COPIED = 500  # rows; terminals and tmux drop a long OSC 52 silently
 
 
-def copy(app: "Factorscope", rows: Sequence[Row]) -> None:
+def copy(app: App[None], workbench: Workbench, rows: Sequence[Row]) -> None:
     import pandas as pd
 
     from factorscope.store.export import as_csv
 
     app.copy_to_clipboard("".join(as_csv([pd.DataFrame(rows[:_MOST_COPIED], dtype=object).convert_dtypes()], "\t")))
-    told = f"the first {_MOST_COPIED} rows (w writes them all)" if len(rows) > _MOST_COPIED else f"{len(rows)} rows"
-    app.bench.say(f"Sent {told} to the terminal's clipboard.")
+    content = f"the first {_MOST_COPIED} rows" if len(rows) > _MOST_COPIED else f"{len(rows)} rows"
+    workbench.show_message(f"Asked the terminal to copy {content}. If it does not allow that, w writes a file.")
 
 
-def write(app: "Factorscope", rows: Sequence[Row]) -> None:
+def write(app: App[None], workbench: Workbench, rows: Sequence[Row]) -> None:
     import pandas as pd
 
     from factorscope.store.export import check_target
 
     def save(path: Path) -> None:
         written = fs.export(pd.DataFrame(rows, dtype=object).convert_dtypes(), path, replace=True)
-        app.bench.say(f"Wrote {written:,} rows to {path.resolve()}.")
+        workbench.show_message(f"Wrote {written:,} rows to {path.resolve()}.")
 
     def accept(typed: str) -> None:
         if (path := check_target(typed.strip(), replace=True)).exists():
-            confirm = Confirm(f"{path} exists. Overwrite it?", partial(app.bench.attempt, save, path))
+            confirm = Confirm(f"{path} exists. Overwrite it?", partial(workbench.attempt, save, path))
             app.call_next(app.push_screen, confirm)  # once the form has closed
         else:
             save(path)

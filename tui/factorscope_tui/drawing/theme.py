@@ -44,7 +44,7 @@ THEMES = (
     ),
 )
 
-# Okabe and Ito's colours, which colour-blind people can tell apart; darker where the ground is light.
+# Okabe and Ito's colours, which colour-blind people can tell apart; darker where the background is light.
 _GROUPS = {
     "dark": "#56b4e9 #e69f00 #2fbf91 #cc79a7 #f0e442 #ee7733 #8f9bff #8b97a8",
     "light": "#0072b2 #a86a00 #007a59 #a8457e #7d7400 #c24a00 #5a4fcf #66707d",

@@ -1,4 +1,4 @@
-"""What the worker threads do. Each function calls the engine, and hands its results to a callback."""
+"""The bodies of background jobs. Each function calls the engine, and hands its results to a callback."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -7,8 +7,9 @@ from typing import Any
 import factorscope as fs
 from factorscope_tui import text
 from factorscope_tui.drawing import curves
-from factorscope_tui.lanes import Job
-from factorscope_tui.state import Data, Source, Trace
+from factorscope_tui.drawing.curves import Trace
+from factorscope_tui.state import Data, Source
+from factorscope_tui.workbench.jobs import Job
 
 _SMALL = 5_000_000  # rows
 
@@ -18,9 +19,9 @@ def open_source(job: Job, source: Source) -> Data:
     from factorscope.dataset.statistics import Portrait
 
     ratings = fs.load(*source, progress=job.report)
-    job.report("Looking at the ratings", 0.3, force=True)
+    job.report("Computing statistics", 0.3, force=True)
     portrait, market = Portrait.of(ratings), fs.Market.of(ratings) if fs.Market.suits(ratings) else None
-    job.report("Holding out a fifth", 0.7, force=True)
+    job.report("Splitting into training and test sets", 0.7, force=True)
     split = fs.Split.of(ratings)
     for name in ("MODELS", "project", "Titles", "Runs"):  # imported here, so that the UI thread never waits
         getattr(fs, name)
@@ -52,13 +53,13 @@ def train(
                 if show_map and model.fitted.scorer.vectors is not None:
                     show_map((model.title, projection := fs.project(model, like=projection)))
             if step.epoch and not last:
-                job.rest(pace())
+                job.wait_between_epochs(pace())
     charts = curves.of_spectrum(model.spectrum()) if isinstance(model, fs.TruncatedSVD) else ()
     return replace(trace, metrics=training.metrics, seconds=training.seconds, ended=True, charts=charts)
 
 
 def trace_of(run: "fs.Run", split: "fs.Split") -> Trace:
-    """A kept run, as it looked when its training ended."""
+    """A saved run, as it looked when its training ended."""
     kind = fs.MODELS[run.model_id]
     charts = curves.of_spectrum(run.model.spectrum()) if isinstance(run.model, fs.TruncatedSVD) else ()
     curve, baseline = tuple(map(tuple, run.curve)), fs.Training(kind(), split).baseline()
@@ -77,7 +78,7 @@ def search(job: Job, tuning: "fs.Tuning", show: Callable[[Trace], None]) -> Trac
             f"Tuning {title}: trial {len(tuning.done)} of {tuning.trials}", len(tuning.done) / tuning.trials, True
         )
         show(trace := replace(trace, charts=(curves.of_search(tuning),)))
-        job.rest(0)
+        job.wait_between_epochs(0)
     return trace
 
 

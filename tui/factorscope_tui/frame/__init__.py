@@ -1,0 +1,1 @@
+"""The parts of the app that surround the panes: key handling, frame pacing, copying and saving."""

@@ -1,0 +1,1 @@
+"""What the keys do: the actions that change the state, and the background work behind them."""
