@@ -108,22 +108,22 @@ def cli(path, user, item, timed):
 
 async def app(path, timed):
     """From a key to the last redraw that it causes, on the run that the CLI has made."""
-    from factorscope_tui import workbench
     from factorscope_tui.app import Factorscope
     from factorscope_tui.state import Source
+    from factorscope_tui.workbench import actions
 
-    workbench.AT_START["ratings"] = ("mean",)
+    actions.AT_START["ratings"] = ("mean",)
     shell = Factorscope(Source(str(path)))
 
     async def step(feature, *keys):
         files.reset_peak()
-        start, bench = time.perf_counter(), shell.bench
+        start, bench = time.perf_counter(), shell.workbench
         for key in keys:
             shell.simulate_key(key)
         await asyncio.sleep(0.003)
         while (
             not bench.state.data
-            or any(lane.jobs for lane in bench.lanes)
+            or any(queue.jobs for queue in bench.queues)
             or bench.questions.busy
             or shell.frames.pending
             or not shell._message_queue.empty()
@@ -134,7 +134,7 @@ async def app(path, timed):
 
     async with shell.run_test(size=(150, 48)):
         await step("open")
-        shell.bench.view(next(run for run in shell.bench.state.runs if run.name == "r"))
+        shell.workbench.view(next(run for run in shell.workbench.state.runs if run.name == "r"))
         steps = {
             "Data": "1",
             "Train": "2",
@@ -149,7 +149,7 @@ async def app(path, timed):
         }
         for feature, keys in steps.items():
             await step(feature, *(key.replace("+", "plus") for key in keys))
-    assert not shell.bench.failures
+    assert not shell.workbench.failures
 
 
 if __name__ == "__main__":

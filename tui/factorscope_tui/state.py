@@ -72,7 +72,7 @@ class State:
 
     @property
     def known_ratings(self) -> dict[str, float]:
-        """Those of `my_ratings` whose items the models have seen. The others are kept, for when their items come back."""
+        """Those of `my_ratings` whose items are in the training set. The others stay saved."""
         if self.data and self._known[0] is not self.my_ratings:
             codes = self.data.split.train.items.find(list(self.my_ratings))
             known = {

@@ -159,7 +159,7 @@ def _badness(name: str, row: Row) -> float:
 
 
 def _column(name: str, best: Row, sorted_by: bool) -> Column:
-    title, more_is_better, needs = _FIGURES[name]
+    title, more_is_better, min_table_width = _FIGURES[name]
     form = text.seconds if name == "seconds" else text.number
     return Column(
         "↑↓"[more_is_better] * sorted_by + title,

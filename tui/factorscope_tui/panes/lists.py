@@ -72,7 +72,7 @@ class ListsPane(Pane):
         self.state.filters = self.state.filters | {"niche": niche}
 
     def action_filter(self) -> None:
-        from factorscope.inference.top_n import Shelf
+        from factorscope.inference.top_n import CandidateFilter
 
         state, train = self.state, self.data.split.train
 
@@ -84,7 +84,7 @@ class ListsPane(Pane):
                 "years": text.parse_years(years),
                 "min_ratings": int(least) if least.strip() else None,
             }
-            Shelf.of(train, **filters)
+            CandidateFilter.of(train, **filters)
             state.filters = state.filters | filters
 
         old = state.filters
