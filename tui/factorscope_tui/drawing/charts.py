@@ -11,6 +11,7 @@ from factorscope_tui.drawing.lines import Line, centred, flow
 # For each kind of series: its marker, and its sample in the legend; then the same in ASCII.
 _MARKS = {
     "line": ("braille", "──", "*", "**"),
+    "beaded": ("braille", "─•", "+", "++"),  # as fine as a line, with a few beads to tell it apart without colour
     "dots": ("•", "••", "+", "++"),
     "faint": ("·", "··", ".", ".."),
     "level": ("╌", "╌╌", "-", "--"),
@@ -34,10 +35,11 @@ class Chart(NamedTuple):
     x_range: tuple[float, float] | None = None
     x_ticks: Sequence[tuple[float, str]] | None = None  # None for round numbers
     log: bool = False  # of the y axis
+    y_label: str = ""
 
 
 def draw(chart: Chart, width: int, height: int) -> list[Line]:
-    """plotext's figure is global, so this is for one thread alone."""
+    """The axis labels and the legend, then the plot. Call it from one thread only: plotext's figure is global."""
     import plotext
 
     scale = math.log10 if chart.log else float
@@ -51,11 +53,13 @@ def draw(chart: Chart, width: int, height: int) -> list[Line]:
     keys = [
         [(mark[1] + " ", one.role), (one.label, "muted")] for one, mark in zip(series, marks, strict=True) if one.label
     ]
-    legend = flow([*keys[::-1], *[[(f"→ {chart.x_label}", "faint")]] * bool(chart.x_label)], width)[
-        : max(height // 5, 1)
-    ]
+    axes = "  ".join(f"{arrow} {label}" for arrow, label in (("↑", chart.y_label), ("→", chart.x_label)) if label)
+    legend = flow([*[[(text.safe(axes), "muted")]] * bool(axes), *keys[::-1]], width)[: max(height // 3, 1)]
     xs, ys = zip(*(point for one in series for point in one.points), strict=True)
-    (left, right), (low, high) = _apart(*(chart.x_range or (min(xs), max(xs)))), _apart(min(ys), max(ys))
+    (left, right), (low, high) = (
+        _nonempty_range(*(chart.x_range or (min(xs), max(xs)))),
+        _nonempty_range(min(ys), max(ys)),
+    )
 
     figure = plotext.figure
     figure.clear()
@@ -74,6 +78,10 @@ def draw(chart: Chart, width: int, height: int) -> list[Line]:
         points = [*one.points[:-1][:: len(one.points) // (2 * width) + 1], one.points[-1]]
         signal = figure.signal([x for x, _ in points], [y for _, y in points], marker=marker)
         figure.draw(signal.lines(one.mark not in ("points", "flag")))
+        if one.mark == "beaded" and not text.ascii_only:
+            beads = points[:: max(int((right - left) * len(points) / (points[-1][0] - left or 1)) // 5, 1)]
+            bead = plotext.marker("•", plotext.pixel(foreground=_FIRST_CODE + number))
+            figure.draw(figure.signal([x for x, _ in beads], [y for _, y in beads], marker=bead))
     roles = {f"38;5;{_FIRST_CODE + number}": one.role for number, one in enumerate(series)}
     rows = (_COLOUR.split(row) for row in figure.build().string().splitlines())
     return legend + [
@@ -82,7 +90,7 @@ def draw(chart: Chart, width: int, height: int) -> list[Line]:
     ]
 
 
-def _apart(low: float, high: float) -> tuple[float, float]:
+def _nonempty_range(low: float, high: float) -> tuple[float, float]:
     margin = 0 if high - low > 1e-6 * abs(high) else abs(high) * 0.05 or 1
     return low - margin, high + margin
 
