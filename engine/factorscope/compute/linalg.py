@@ -5,8 +5,9 @@ from functools import partial
 
 import numpy as np
 
+from factorscope.compute.csr import CSR
 from factorscope.compute.pool import Pool, chunks, row_chunks
-from factorscope.kernels.arrays import CSR, Array, Floats
+from factorscope.kernels.arrays import Array, Floats
 from factorscope.kernels.sparse import rows_times_dense, rows_times_sparse
 
 _PANEL = 384
@@ -14,7 +15,7 @@ _PANEL = 384
 
 def product(left: CSR, right: Floats | CSR, width: int, pool: Pool) -> Floats:
     """A sparse matrix times a dense or sparse one of `width` columns, as a dense one."""
-    out = np.zeros((len(left.starts) - 1, width), np.float32)
+    out = np.zeros((len(left.indptr) - 1, width), np.float32)
     rows = np.arange(len(out), dtype=np.int32)
 
     def multiply(span: slice) -> None:
@@ -23,7 +24,7 @@ def product(left: CSR, right: Floats | CSR, width: int, pool: Pool) -> Floats:
         else:
             rows_times_dense(rows[span], *left, right, out[span])
 
-    pool.map(multiply, row_chunks(left.starts))
+    pool.map(multiply, row_chunks(left.indptr))
     return out
 
 
@@ -65,8 +66,8 @@ def square_root(gram: Array) -> Array:
 
 def leading_subspace(matrix: CSR, transposed: CSR, rank: int, seed: int, pool: Pool) -> tuple[Floats, Floats]:
     """Roughly U·S and V·S for the largest singular values, by a few rounds of subspace iteration."""
-    width = min(rank + 16, len(matrix.starts) - 1, len(transposed.starts) - 1)
-    right = np.random.default_rng(seed).standard_normal((len(transposed.starts) - 1, width), np.float32)
+    width = min(rank + 16, len(matrix.indptr) - 1, len(transposed.indptr) - 1)
+    right = np.random.default_rng(seed).standard_normal((len(transposed.indptr) - 1, width), np.float32)
     for _ in range(4):
         right, squares = _orthonormal(product(transposed, product(matrix, right, width, pool), width, pool))
     right = np.ascontiguousarray(right[:, :rank])

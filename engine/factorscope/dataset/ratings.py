@@ -1,123 +1,146 @@
-"""`Ratings`: the known cells of a users × items table, and the ways to split them."""
+"""`Ratings`: a data set as users meet it. The event log is primary, and the users × items matrix is a view of it."""
 
+import copy
 import hashlib
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Literal, TypeAlias
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from factorscope.dataset.scale import Scale
-from factorscope.dataset.splits import past_and_future
-from factorscope.dataset.vocabulary import Id, Vocabulary
-from factorscope.errors import SettingError
-from factorscope.kernels.arrays import CSR, Array, Codes, Floats
-
-Kind: TypeAlias = Literal["ratings", "counts", "prices"]
-SplitBy: TypeAlias = Literal["random", "time"]
+from factorscope.compute.csr import CSR, tally
+from factorscope.dataset import filters, moments, splits
+from factorscope.dataset.events import Events, Sequences
+from factorscope.dataset.log import EventLog, order_of
+from factorscope.dataset.scale import Scale, as_written
+from factorscope.dataset.splits import SplitBy, SplitRule
+from factorscope.dataset.vocabulary import Id
+from factorscope.errors import DataError, SettingError
+from factorscope.kernels.arrays import Array, Codes, Floats
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Ratings:
-    """Rows of (user, item, value), in the order of their source. Make one with `fs.load`.
+class Ratings(EventLog):
+    """Who rated, played or bought what, and when. Make one with `fs.load`.
 
-    No pair comes twice, every value is finite, and every id has at least one row. In a price table the users
-    are dates, the items are assets and the values are returns.
+    Its length is the number of distinct (user, item) pairs or, with `repeats`, of events. In a price table the
+    users are dates, the items are assets and the values are returns.
     """
 
-    users: Vocabulary
-    items: Vocabulary
-    user_codes: Codes
-    item_codes: Codes
-    values: Floats
-    times: Array | None = None  # int64 seconds since 1970
-    kind: Kind = "ratings"
-    # A row for each of `items`, with any of: title, year, genres (joined by "|", the primary first), imdb.
-    catalog: pd.DataFrame | None = None
-    name: str = "ratings"
-    notes: dict[str, str | int] = field(default_factory=dict)  # how the source was read
-    # The earlier rows of repeated pairs, as written, for a split by time to go back to. Pairs do come twice in it.
-    superseded: "Ratings | None" = None
-
     def __len__(self) -> int:
-        return len(self.values)
+        return len(self.events if self.repeats else self.cells)
 
     def __repr__(self) -> str:
         return f"<Ratings {self.name!r}: {len(self):,} {self.kind}, {self.shape[0]:,} × {self.shape[1]:,}>"
 
-    @property
-    def shape(self) -> tuple[int, int]:
-        return len(self.users), len(self.items)
-
-    @property
-    def natural_split(self) -> SplitBy:
-        return "time" if self.kind == "prices" else "random"
+    @cached_property
+    def cells(self) -> Events:
+        """The matrix in coordinate form: each pair once, with its latest rating or the sum of its counts."""
+        return self.events.merged(add=self.kind == "counts")
 
     @cached_property
-    def scale(self) -> Scale:
-        return Scale.of(self.values)
+    def by_user(self) -> CSR:
+        """The matrix with a row for each user."""
+        if (observed := vars(self).get("_observed")) is not None and observed.events is self.events:
+            indptr, indices, values = observed.by_user
+            return CSR(np.pad(indptr, (0, len(self.users) - len(observed.users)), "edge"), indices, values)
+        return CSR.group(self.cells.users, self.cells.items, self.cells.values, self.user_counts)
+
+    @cached_property
+    def _observed(self) -> Self:
+        """It shares this data set's scale and, if the codes are the same, the arrays of its matrix."""
+        observed = self.renumbered(np.flatnonzero(self.user_events), np.flatnonzero(self.item_events))
+        vars(observed)["scale"] = self.scale
+        if observed.events is self.events and (matrix := vars(self).get("by_user")):
+            vars(observed)["by_user"] = matrix._replace(indptr=matrix.indptr[: len(observed.users) + 1])
+        return observed
+
+    @property
+    def observed(self) -> Self:
+        """Without the ids that have no events. This is what a model is trained on: no row or column is empty."""
+        return self if self.shape == (len(self.users), len(self.items)) else self._observed
+
+    @cached_property
+    def by_item(self) -> CSR:
+        return self.by_user.transposed(self.item_counts)
+
+    @cached_property
+    def sequences(self) -> Sequences:
+        return self.events.sequences(len(self.users), self.ordered)
 
     @cached_property
     def user_counts(self) -> Array:
-        return _tally(self.user_codes, len(self.users))
+        """The number of distinct items of each user."""
+        return self.user_events if self.cells is self.events else tally(self.cells.users, len(self.users))
 
     @cached_property
     def item_counts(self) -> Array:
-        return _tally(self.item_codes, len(self.items))
+        return self.item_events if self.cells is self.events else tally(self.cells.items, len(self.items))
 
     @cached_property
     def item_ranks(self) -> Codes:
-        """Each item's place by its number of ratings: 0 for the most rated."""
+        """Each item's rank by its number of users: 0 for the most popular."""
         ranks = np.empty(len(self.items), np.int32)
         ranks[np.argsort(-self.item_counts, kind="stable")] = np.arange(len(ranks))
         return ranks
 
     @cached_property
-    def by_user(self) -> CSR:
-        from factorscope.kernels.sparse import group
+    def scale(self) -> Scale:
+        return Scale.of(self.cells.values)
 
-        return group(self.user_codes, self.item_codes, self.values, self.user_counts)
+    @property
+    def has_order(self) -> bool:
+        return self.ordered or self.events.times is not None
 
-    @cached_property
-    def by_item(self) -> CSR:
-        from factorscope.kernels.sparse import transpose
+    @property
+    def has_dislikes(self) -> bool:
+        """Whether the values are likes and dislikes."""
+        return self.kind == "ratings" and self.scale.is_binary
 
-        return transpose(self.by_user, self.item_counts)
+    def signs(self, values: Floats) -> Floats:
+        """For ranking models: -1 for each of `values` that is a dislike, and 1 for any other."""
+        return np.where(values < 0.5, np.float32(-1), np.float32(1)) if self.has_dislikes else np.ones_like(values)
 
-    @cached_property
-    def timelines(self) -> CSR:
-        """`by_user`, with each user's ratings in the order of their times."""
-        from factorscope.kernels.sparse import group
+    def liked_from(self, liked: float | None = None) -> float:
+        """The least value that counts as liked: the one given, or the scale's own, or for counts any."""
+        if liked is None:
+            liked = -np.inf if self.kind == "counts" else self.scale.liked
+        elif not liked <= self.scale.high + self.scale.step:
+            raise SettingError(f"liked={liked} is past the top of the scale, {self.scale.high:g}. Give a rating.")
+        return float(np.float32(liked))
 
-        assert self.times is not None
-        order = np.argsort(self.times, kind="stable")
-        return group(self.user_codes[order], self.item_codes[order], self.values[order], self.user_counts)
+    @property
+    def notes(self) -> dict[str, Any]:
+        """How the source was read, and in `repeats` how many events repeat an earlier pair."""
+        repeated = len(self.events) - len(self.cells)
+        return self.read_notes | ({"repeats": repeated} if repeated else {})
+
+    @property
+    def catalog(self) -> pd.DataFrame | None:
+        """A row for each item, with any of the columns title, year, genres and imdb."""
+        return self.item_features.catalog if self.item_features and self.item_features.catalog.shape[1] else None
 
     @cached_property
     def fingerprint(self) -> str:
-        """A digest of the rows, whatever file they came from."""
-        digest = hashlib.sha256(self.kind.encode())
-        for ids in (self.users, self.items):
-            digest.update("\0".join(ids.values.astype("str").tolist()).encode())
-        for column in (self.user_codes, self.item_codes, self.values, self.times):
-            if column is not None:
-                digest.update(np.ascontiguousarray(column).data)
-        if self.superseded:
-            digest.update(self.superseded.fingerprint.encode())
-        return digest.hexdigest()[:16]
+        """A digest of the events, whatever file they came from. Stored runs and searches are matched by it."""
+        digest, replaced = self._digest(self.cells), self.cells is not self.events
+        if replaced and (self.has_order or self.repeats):
+            digest.update(self._digest(self.events.take(~self.events.is_latest)).hexdigest()[:16].encode())
+        return str(digest.hexdigest()[:16])
 
     def to_frame(self) -> pd.DataFrame:
-        """Columns user, item, rating and, where known, time."""
-        users, items = self.users.values.take(self.user_codes), self.items.values.take(self.item_codes)
-        frame = pd.DataFrame({"user": users, "item": items, "rating": as_written(self.values)})
-        if self.times is not None:
-            frame["time"] = self.times.astype("datetime64[s]")
-        return frame
+        """A row for each pair or, with `repeats`, each event: user, item, rating and, where known, time and type."""
+        return self._frame(self.events if self.repeats else self.cells)
+
+    def timeline(self, user: Id) -> pd.DataFrame:
+        """Every event of one user, oldest first, with the columns of `to_frame` but user."""
+        frame = self._frame(self.events.take(self.events.users == self.users.require(user)[0])).drop(columns="user")
+        return frame.sort_values("time", kind="stable", ignore_index=True) if "time" in frame else frame
 
     def history(self, user: Id) -> pd.DataFrame:
-        """Columns item and rating for one user: the highest rating first, then the most rated item."""
+        """Columns item and rating for one user: the highest rating first, then the most popular item."""
         items, values = self.by_user.row(self.users.require(user)[0])
         order = np.lexsort((-self.item_counts[items], -values))
         return pd.DataFrame({"item": self.items.values.take(items[order]), "rating": as_written(values[order])})
@@ -130,115 +153,140 @@ class Ratings:
         return pd.concat([frame, about.set_axis(frame.index)], axis=1)
 
     def about(self, items: Iterable[Id]) -> pd.DataFrame:
-        """Columns item and ratings (how many it has), titled."""
+        """Columns item and ratings (how many it has), with titles."""
         codes = self.items.require(items)
         return self.titled(pd.DataFrame({"item": self.items.values.take(codes), "ratings": self.item_counts[codes]}))
 
-    def liked_from(self, liked: float | None = None) -> float:
-        """The least value that counts as liked: the one given, or the scale's own, or for counts any."""
-        if liked is None:
-            liked = -np.inf if self.kind == "counts" else self.scale.liked
-        elif not liked <= self.scale.high + self.scale.step:
-            raise SettingError(f"liked={liked} is past the top of the scale, {self.scale.high:g}. Give a rating.")
-        return float(np.float32(liked))
+    def filter(
+        self,
+        *,
+        min_user: int | None = None,
+        min_item: int | None = None,
+        since: Any = None,
+        until: Any = None,
+        where: str | None = None,
+        sample: float | None = None,
+        seed: int = 42,
+    ) -> Self:
+        """The events that pass, without the users and items that lose all theirs.
 
-    def seen_with(self, other: "Ratings | None") -> CSR:
-        """`by_user`, joined by the cells of `other` whose user and item are here too."""
-        if other is None or not len(other):
-            return self.by_user
-        if other not in self._joined:
-            from factorscope.kernels.sparse import join
+        In this order: the events at or after `since` and before `until`; those that meet the condition `where`,
+        in the syntax of `DataFrame.query`; those of a `sample` of the users (a share, or a number); and the
+        k-core in which each user has `min_user` distinct items and each item `min_item` users.
+        """
+        dates = {name: date for name, date in (("since", since), ("until", until)) if date is not None}
+        asked = {name: moments.as_text(moments.as_seconds(date, name)) for name, date in dates.items()}
+        others = {"where": where or None, "sample": sample, "min_user": min_user or None, "min_item": min_item or None}
+        if not (given := asked | {name: value for name, value in others.items() if value is not None}):
+            return self
+        kept = self.take(filters.between(self.events, since, until)) if dates else self
+        if where:
+            kept = kept.take(filters.matching(where, kept._columns()))
+        if sample is not None:
+            kept = kept.take(filters.sampled_users(kept.events, sample, seed))
+        if min_user or min_item:
+            kept = kept.take(filters.k_core(kept.events, min_user or 0, min_item or 0))
+        if not len(kept.events):
+            shown = ", ".join(f"{name}={value!r}" for name, value in given.items())
+            raise DataError(f"No event of {self.name} passes {shown}. Loosen the filter.")
+        users = np.flatnonzero((kept.user_events > 0) | (self.user_events == 0))
+        items = np.flatnonzero((kept.item_events > 0) | (self.item_events == 0))
+        return replace(kept, filters=(*self.filters, given)).renumbered(users, items).observed_first()
 
-            self._joined.clear()
-            self._joined[other] = join(self.by_user, *self.codes_of(other), other.values)
-        return self._joined[other]
+    @property
+    def natural_split(self) -> SplitBy:
+        """The split that is used unless another is asked for."""
+        return "time" if self.kind == "prices" or (self.kind == "counts" and self.spans_time) else "random"
 
     @cached_property
-    def _joined(self) -> dict["Ratings", CSR]:
-        return {}
+    def spans_time(self) -> bool:
+        """Whether the events have more than one time."""
+        return self.events.times is not None and len(self.events) > 0 and bool(np.ptp(self.events.times) > 0)
 
-    def codes_of(self, other: "Ratings") -> tuple[Codes, Codes]:
-        """The user and item of each row of `other`, in this table's numbers; -1 where it lacks them."""
-        users, items = self.users.find(other.users.values), self.items.find(other.items.values)
-        return users[other.user_codes], items[other.item_codes]
+    def split(
+        self, test: float | None = None, by: SplitBy | None = None, seed: int = 42, *, at: Any = None
+    ) -> tuple[Self, Self]:
+        """The training and the test set, which share their vocabularies.
 
-    def take(self, rows: Array | slice) -> "Ratings":
-        """The rows that a mask, positions or a slice pick, with only the users and items in them."""
-        user_codes, users = _compact(self.user_codes[rows], len(self.users))
-        item_codes, items = _compact(self.item_codes[rows], len(self.items))
-        return replace(
-            self,
-            users=self.users.take(users),
-            items=self.items.take(items),
-            user_codes=user_codes,
-            item_codes=item_codes,
-            values=self.values[rows],
-            times=None if self.times is None else self.times[rows],
-            catalog=None if self.catalog is None else self.catalog.take(items).reset_index(drop=True),
-        )
-
-    def split(self, test: float = 0.2, by: SplitBy | None = None, seed: int = 42) -> tuple["Ratings", "Ratings"]:
-        """Training and test rows. `by` is "random" unless the table holds prices.
-
-        A random split keeps every user in training. A split by time cuts at one moment: training is the table
-        as it stood then, and the test rows are the pairs that came for the first time after it.
+        `by` is "random", "time", "last" (each user's last events), "new-items" or "new-users". Unset, it is "time"
+        for prices and for counts with times, and otherwise "random". `test` is a share or, for "random" and "last",
+        a whole number of events for each user; unset, it is 0.2, or 1 for "last". `at` cuts by time at a date.
         """
-        if not 0 <= test < 1:
-            raise SettingError(f"The test share must be at least 0 and below 1, not {test}. Try 0.2.")
-        by = by or self.natural_split
-        if by not in ("random", "time"):
-            raise SettingError(f"There is no split by {by!r}. Use 'random' or 'time'.")
-        wanted = round(test * len(self))
-        if wanted == 0:
+        if at is not None and test is not None:
+            raise SettingError("A split takes a test share or a date to cut at, not both. Leave one of them out.")
+        by = by or ("time" if at is not None else self.natural_split)
+        test = (1 if by == "last" else 0.2) if test is None else test
+        rule = SplitRule(by, test, seed, None if at is None else moments.as_seconds(at, "at"))
+        if at is None and round(test * len(self)) == 0:
             return self, self.take(np.arange(0))
-        if by == "time":
-            return past_and_future(self, wanted)
-        held_out = self._random(wanted, seed)
-        return self.take(~held_out), self.take(held_out)
+        return self._sides(*splits.split_masks(self.events, rule, self.repeats))
 
-    def fold(self, fold: int, folds: int, seed: int = 42) -> tuple["Ratings", "Ratings"]:
-        """Training and test rows for one fold of a cross-validation. As in `split`, every user stays in training."""
-        spare = len(self) - len(self.users)
-        if not 2 <= folds <= min(spare, 100):
-            raise SettingError(f"Cross-validation takes 2 to 100 folds of the {spare:,} spare rows, not {folds}.")
-        if not 0 <= fold < folds:
-            raise SettingError(f"The folds are numbered 0 to {folds - 1}. There is no fold {fold}.")
-        lots = self._lots(seed)
-        cuts = np.quantile(np.append(lots[np.isfinite(lots)], [0, 1]), np.array([fold, fold + 1]) / folds)
-        held_out = (lots >= cuts[0]) & (lots < cuts[1])
-        return self.take(~held_out), self.take(held_out)
+    def fold(self, fold: int, folds: int, seed: int = 42) -> tuple[Self, Self]:
+        """The training and the test set of one fold of a cross-validation. Every user stays in training."""
+        rule = SplitRule("random", seed=seed)
+        held_out = splits.fold_mask(self.events, fold, folds, seed, self.repeats)
+        return self._sides(~held_out, held_out, replace(rule, test=1 / folds))
 
-    def _lots(self, seed: int) -> Floats:
-        """A number from 0 to 1 for each row; infinity, which is never drawn, for one row of each user."""
-        if not isinstance(seed, int | np.integer) or seed < 0:
-            raise SettingError(f"The seed must be a whole number, 0 or more, not {seed}.")
-        lots = np.random.default_rng(seed).random(len(self), np.float32)
-        highest = np.zeros(len(self.users), np.float32)
-        np.maximum.at(highest, self.user_codes, lots)
-        lots[lots == highest[self.user_codes]] = np.inf
-        return lots
+    def window(self, window: int, windows: int, test: float = 0.1) -> tuple[Self, Self]:
+        """The training and the test set of one of several cuts in a row, each followed by `test` of the events."""
+        if not (0 <= window < windows and 0 < windows * test < 1):
+            raise SettingError(f"{windows} windows of {test:g} of the events each do not fit. Use fewer or shorter.")
+        shares = [test * left for left in (windows - window, windows - window - 1) if left]
+        start, *stop = splits.cut_moments(self.events, shares, self.repeats)
+        if stop and stop[0] <= start:
+            raise DataError("So many events have one time that a window is empty. Use fewer or longer windows.")
+        log = self.take(filters.between(self.events, None, stop[0])) if stop else self
+        return log._sides(*splits.split_masks(log.events, SplitRule("time", test, at=start), self.repeats))
 
-    def _random(self, wanted: int, seed: int) -> Array:
-        lots, wanted = self._lots(seed), min(wanted, len(self) - 1)
-        return np.asarray(lots < np.partition(lots, wanted)[wanted])
+    def validated_by(self, by: SplitBy | None) -> Self:
+        """The same data, whose validation splits are of the kind `by`; unchanged for None."""
+        if by is None or (self.split_rule and self.split_rule.by == by):
+            return self
+        marked = copy.copy(self)  # unlike `replace`, this keeps the views that are built already
+        vars(marked).pop("_observed", None)
+        vars(marked)["split_rule"] = SplitRule(by, 1 if by == "last" else 0.2)
+        if by == "last" and not self.has_order:
+            return replace(marked, ordered=True)
+        return marked
 
+    def _sides(self, train: Array, test: Array, rule: SplitRule) -> tuple[Self, Self]:
+        events, ordered = self.events, self.ordered or (rule.by == "last" and self.events.times is None)
+        users = order_of(self.users, tally(events.users[train], len(self.users)))
+        items = order_of(self.items, tally(events.items[train], len(self.items)))
+        shared = replace(self.renumbered(users, items), split_rule=rule, ordered=ordered)
+        return shared.take(train), shared.take(test)
 
-def as_written(values: Floats) -> Array:
-    """float32 values as float64 with the digits that people wrote: 4.1, not 4.0999999."""
-    places, levels = pd.factorize(values)
-    return np.asarray(levels.astype(str).astype(np.float64)[places])
+    def _columns(self, events: Events | None = None) -> dict[str, Callable[[], Any]]:
+        """A reader for each column of some events, by default of all."""
+        rows = self.events if events is None else events
+        columns: dict[str, Callable[[], Any]] = {
+            "user": lambda: self.users.values.take(rows.users),
+            "item": lambda: self.items.values.take(rows.items),
+            "rating": lambda: as_written(rows.values),
+        }
+        if (times := rows.times) is not None:
+            columns["time"] = lambda: times.astype("datetime64[s]")
+        if rows.types is not None:
+            columns["type"] = lambda: rows.types
+        if events is None:
+            columns = {name: partial(rows.other.__getitem__, name) for name in rows.other} | columns
+            for features, codes in ((self.item_features, rows.items), (self.user_features, rows.users)):
+                for name, column in features.frame.items() if features else ():
+                    columns.setdefault(name, partial(column.array.take, codes))
+        return columns
 
+    def _frame(self, events: Events) -> pd.DataFrame:
+        return pd.DataFrame({name: read() for name, read in self._columns(events).items()})
 
-def _tally(codes: Codes, size: int) -> Array:
-    counts = np.zeros(size, np.int64)
-    np.add.at(counts, codes, 1)  # bincount would copy the codes to int64 first
-    return counts
-
-
-def _compact(codes: Codes, size: int) -> tuple[Codes, Array]:
-    """The codes renumbered without gaps, and the old number of each new one."""
-    used = np.zeros(size, bool)
-    used[codes] = True
-    if not used.all():
-        codes = (np.cumsum(used, dtype=np.int32) - np.int32(1))[codes]
-    return codes, np.flatnonzero(used)
+    def _digest(self, events: Events) -> Any:
+        """The digest of some events, with only their own ids, numbered in sorted order."""
+        part = replace(self, events=events, user_features=None, item_features=None)
+        users, items = order_of(part.users, part.user_events), order_of(part.items, part.item_events)
+        part = part.renumbered(users[: part.shape[0]], items[: part.shape[1]])
+        digest = hashlib.sha256(self.kind.encode())
+        for ids in (part.users, part.items):
+            digest.update("\0".join(ids.values.astype("str").tolist()).encode())
+        for column in (part.events.users, part.events.items, events.values, events.times):
+            if column is not None:
+                digest.update(np.ascontiguousarray(column).data)
+        return digest

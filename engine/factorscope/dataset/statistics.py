@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from factorscope.compute.pool import chunks
-from factorscope.dataset.ratings import Ratings, as_written
+from factorscope.dataset.ratings import Ratings
+from factorscope.dataset.scale import as_written
 from factorscope.kernels.arrays import Array, evenly
 
 _MOST_BARS = 11
@@ -16,7 +17,7 @@ _PICTURE = 120, 360
 
 def stats(ratings: Ratings) -> dict[str, Any]:
     """Sizes, sparsity, the scale, and how the source was read. Memory is for float32 values."""
-    (users, items), scale = ratings.shape, ratings.scale
+    (users, items), scale, notes, ratings = ratings.shape, ratings.scale, ratings.notes, ratings.observed
     low, high = as_written(np.array([scale.low, scale.high], np.float32)).tolist()
     found = {
         "source": ratings.name,
@@ -24,19 +25,21 @@ def stats(ratings: Ratings) -> dict[str, Any]:
         "ratings": len(ratings),
         "users": users,
         "items": items,
-        "sparsity": 1 - len(ratings) / (users * items),
+        "sparsity": 1 - len(ratings.cells) / (users * items),
         "lowest": low,
         "highest": high,
         "mean": scale.mean,
         "median_per_user": float(np.median(ratings.user_counts)),
         "median_per_item": float(np.median(ratings.item_counts)),
         "dense_bytes": 4 * users * items,
-        "sparse_bytes": 8 * len(ratings) + 8 * (users + 1),
+        "sparse_bytes": 8 * len(ratings.cells) + 8 * (users + 1),
     }
-    if ratings.times is not None:
-        first, last = np.array([ratings.times.min(), ratings.times.max()], "datetime64[s]").astype(str).tolist()
+    if ratings.events.times is not None:
+        first, last = (
+            np.array([ratings.events.times.min(), ratings.events.times.max()], "datetime64[s]").astype(str).tolist()
+        )
         found |= {"first_time": first, "last_time": last}
-    return found | {"empty": 0, "repeats": 0} | ratings.notes
+    return found | {"empty": 0, "repeats": 0} | notes
 
 
 @dataclass(frozen=True)
@@ -54,11 +57,12 @@ class Portrait:
 
     @classmethod
     def of(cls, ratings: Ratings) -> "Portrait":
+        ratings = ratings.observed
         counts = [np.sort(one)[::-1] for one in (ratings.user_counts, ratings.item_counts)]
         users, items = (
             [(100 * at / len(one), int(one[at])) for at in evenly(len(one), 200).tolist()] for one in counts
         )
-        top_share = counts[1][: max(len(counts[1]) // 10, 1)].sum() / len(ratings)
+        top_share = counts[1][: max(len(counts[1]) // 10, 1)].sum() / len(ratings.cells)
         in_genre = {}
         if ratings.catalog is not None and "genres" in ratings.catalog:
             in_genre = ratings.catalog["genres"].str.split("|").explode().value_counts().to_dict()
@@ -77,17 +81,17 @@ class Portrait:
 
 
 def _histogram(ratings: Ratings) -> dict[str, int]:
-    levels = np.sort(pd.unique(ratings.values))
+    levels = np.sort(pd.unique(ratings.cells.values))
     if len(levels) <= _MOST_BARS:
         edges, labels = levels, [f"{level:g}" for level in as_written(levels)]
     elif ratings.kind == "counts":
         edges = np.unique(np.floor(np.geomspace(levels[0], levels[-1], _MOST_BARS)[:-1]))
         labels = [f"{edge:,.0f}+" for edge in edges]
     else:
-        low, high = np.quantile(ratings.values[:: len(ratings) // 100_000 + 1], [0.002, 0.998])
+        low, high = np.quantile(ratings.cells.values[:: len(ratings.cells) // 100_000 + 1], [0.002, 0.998])
         edges = np.linspace(low, high, _MOST_BARS)[:-1]
         labels = [f"{edge:+.1%}" if ratings.kind == "prices" else f"{edge:.3g}+" for edge in edges]
-    at_least = [len(ratings), *(int(np.count_nonzero(ratings.values >= edge)) for edge in edges[1:]), 0]
+    at_least = [len(ratings.cells), *(int(np.count_nonzero(ratings.cells.values >= edge)) for edge in edges[1:]), 0]
     return dict(zip(labels, (-np.diff(at_least)).tolist(), strict=True))
 
 
@@ -99,8 +103,8 @@ def _picture(ratings: Ratings) -> tuple[Array, tuple[Array, Array]]:
         edges.append(np.append(0, np.cumsum(np.bincount(bins[-1]))))
     height, width = len(edges[0]) - 1, len(edges[1]) - 1
     patches = (
-        bins[0][ratings.user_codes[rows]] * width + bins[1][ratings.item_codes[rows]]
-        for rows in chunks(len(ratings), 2**20)
+        bins[0][ratings.cells.users[rows]] * width + bins[1][ratings.cells.items[rows]]
+        for rows in chunks(len(ratings.cells), 2**20)
     )
     filled = np.sum([np.bincount(some, minlength=height * width) for some in patches], axis=0).reshape(height, width)
     return np.pad(filled.cumsum(axis=0).cumsum(axis=1), ((1, 0), (1, 0))), (edges[0], edges[1])

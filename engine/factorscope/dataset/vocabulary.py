@@ -1,4 +1,4 @@
-"""The one place where the ids that people write meet the row numbers that the engine uses."""
+"""The one place where the ids that people write meet the codes (row numbers) that the engine uses."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,7 +8,6 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from rapidfuzz import fuzz, process
 
 from factorscope.errors import UnknownIdError
 from factorscope.kernels.arrays import Array, Codes
@@ -18,7 +17,7 @@ Id: TypeAlias = int | str
 
 @dataclass(frozen=True, eq=False)
 class Vocabulary:
-    """The distinct users or items of a table, sorted: all int64, or all text."""
+    """The distinct ids of users or of items: all int64, or all text. An id's position is its code."""
 
     values: pd.Index
     noun: str  # "user" or "item", for messages
@@ -29,38 +28,72 @@ class Vocabulary:
     def __contains__(self, wanted: Id) -> bool:
         return bool(self.find([wanted])[0] >= 0)
 
-    def take(self, codes: Array) -> "Ids":
-        return Vocabulary(self.values.take(codes), self.noun)
+    def take(self, codes: Array | slice) -> "Vocabulary":
+        return Vocabulary(self.values[codes], self.noun)
 
-    def find(self, wanted: Id | Iterable[Id]) -> Codes:
-        """The row number of each id, or -1. `"1"` finds `1` and the reverse; `"007"` is not `7`."""
-        asked = as_index(wanted)
-        if asked.dtype == self.values.dtype or not len(asked):
-            return np.asarray(self.values.get_indexer(asked), np.int32)
-        places, distinct = pd.factorize(asked, use_na_sentinel=False)
-        spelt = distinct if distinct.dtype == "str" else pd.Index([_spell(one) for one in distinct], dtype="str")
-        return np.asarray(self._as_text.get_indexer(spelt)[places], np.int32)
+    def extended(self, ids: pd.Index) -> "Vocabulary":
+        """With those of `ids` that it lacks appended, sorted. Every existing code keeps its meaning."""
+        if not len(new := ids[self.find(ids) < 0].unique()):
+            return self
+        if new.dtype == self.values.dtype:
+            return Vocabulary(self.values.append(new.sort_values()), self.noun)
+        return Vocabulary(self._as_text.append(new.astype("str").sort_values()), self.noun)
 
     @cached_property
-    def _as_text(self) -> pd.Index:
-        return self.values.astype("str")
+    def sorted_codes(self) -> Array:
+        """The codes in the order of their ids."""
+        return np.arange(len(self)) if self.values.is_monotonic_increasing else np.asarray(self.values.argsort())
+
+    def find(self, wanted: Id | Iterable[Id]) -> Codes:
+        """The code of each id, or -1.
+
+        `"1"` finds `1` and the reverse, but `"007"` is not `7`. Composed and decomposed accents find each other.
+        """
+        if wanted is self.values:
+            return np.arange(len(self), dtype=np.int32)
+        asked = as_index(wanted)
+        if asked.dtype == self.values.dtype or not len(asked):
+            codes = np.array(self.values.get_indexer(asked), np.int32)
+        else:
+            places, distinct = pd.factorize(asked, use_na_sentinel=False)
+            spelt = distinct if distinct.dtype == "str" else pd.Index([_spell(one) for one in distinct], dtype="str")
+            codes = np.array(self._as_text.get_indexer(spelt)[places], np.int32)
+        if asked.dtype == self.values.dtype == "str" and len(missed := np.flatnonzero(codes < 0)):
+            missed = missed[~asked[missed].str.isascii()]
+            if len(missed):
+                found = self._normalized.reindex(asked[missed].str.normalize("NFC"), fill_value=-1)
+                codes[missed] = found.to_numpy()
+        return codes
 
     def as_stored(self, wanted: Id | Iterable[Id]) -> pd.Index:
-        """The ids as the table spells them or, if any is unknown, as they were given."""
+        """The ids as the vocabulary spells them or, if any is unknown, as they were given."""
         codes = self.find(asked := as_index(wanted))
         return self.values.take(codes) if (codes >= 0).all() else asked
 
     def require(self, wanted: Id | Iterable[Id]) -> Codes:
         """Like `find`, but an unknown id is an error that names near matches."""
-        asked = as_index(wanted)
-        codes = self.find(asked)
+        codes = self.find(asked := as_index(wanted))
         if (codes < 0).any():
-            text = _spell(asked[np.argmin(codes)])
-            known = self._as_text.tolist()
-            near = process.extract(text, known, scorer=fuzz.ratio, processor=str.casefold, limit=3)
-            names = ", ".join(repr(match[0]) for match in near)
-            raise UnknownIdError(f"There is no {self.noun} {text!r} in the data. Nearest: {names}.")
+            raise self.unknown(asked[np.argmin(codes)])
         return codes
+
+    def unknown(self, wanted: Id, advice: str = "") -> UnknownIdError:
+        """The error for an id that is not here."""
+        from rapidfuzz import fuzz, process
+
+        text = _spell(wanted)
+        near = process.extract(text, self._as_text.tolist(), scorer=fuzz.ratio, processor=str.casefold, limit=3)
+        names = ", ".join(repr(match[0]) for match in near)
+        return UnknownIdError(f"There is no {self.noun} {text!r} in the data. Nearest: {names}. {advice}".strip())
+
+    @cached_property
+    def _as_text(self) -> pd.Index:
+        return self.values.astype("str")
+
+    @cached_property
+    def _normalized(self) -> pd.Series:
+        codes = pd.Series(np.arange(len(self)), self.values.str.normalize("NFC"))
+        return codes[~codes.index.duplicated()]
 
 
 def as_index(ids: Any) -> pd.Index:
@@ -71,6 +104,6 @@ def as_index(ids: Any) -> pd.Index:
 
 
 def _spell(value: Any) -> str:
-    # pandas turns a column of whole numbers into floats at the first hole.
+    # pandas turns a column of whole numbers into floats at the first missing value.
     whole = isinstance(value, Real) and float(value).is_integer()
     return str(int(value)) if whole else str(value)

@@ -1,20 +1,22 @@
 """Several models on the same rows, always beside the baselines."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from factorscope.compute.cluster import runner
-from factorscope.dataset.ratings import Ratings, SplitBy
+from factorscope.dataset.ratings import Ratings
+from factorscope.dataset.splits import SplitBy
 from factorscope.errors import DivergedError, SettingError, TooLargeError
+from factorscope.evaluation.split import Split
 from factorscope.experiments.runs import Run, Runs
-from factorscope.experiments.training import Split, Training
-from factorscope.models.base.model import Fit, Model
+from factorscope.experiments.training import Training, baselines_for
+from factorscope.inference.candidates import ListOptions
+from factorscope.inference.fitted import Fitted
+from factorscope.models.base.model import Model
 from factorscope.models.registry import MODELS, create
-
-BASELINES = ("mean", "popular")
 
 
 def suitable(ratings: Ratings) -> list[str]:
@@ -23,7 +25,7 @@ def suitable(ratings: Ratings) -> list[str]:
     for name, kind in MODELS.items():
         try:
             if kind.suits(ratings) and (ratings.kind != "prices" or kind.gives == "stars"):
-                kind().require_memory(ratings)
+                kind().require_memory(ratings.observed)
                 found.append(name)
         except TooLargeError:
             continue
@@ -31,48 +33,60 @@ def suitable(ratings: Ratings) -> list[str]:
 
 
 def compare(
-    ratings: Ratings,
+    ratings: Ratings | Split,
     models: Iterable[str | Model] | None = None,
     *,
-    test: float = 0.2,
+    test: float | None = None,
     by: SplitBy | None = None,
+    at: Any = None,
     seed: int = 42,
     folds: int | None = None,
-    k: int = 10,
+    windows: int | None = None,
+    validate: SplitBy | None = None,
+    k: int | Sequence[int] = 10,
     liked: float | None = None,
+    options: ListOptions | None = None,
     threads: int | None = None,
     cluster: str | None = None,
     runs: Runs | None = None,
     progress: Callable[[str, float], object] | None = None,
 ) -> pd.DataFrame:
-    """A row of metrics for each model, every suitable one if none is named, and for `mean` and `popular`.
+    """A row of metrics for each model, or for every suitable one, and for each baseline that applies.
 
-    With `folds`, each figure is a mean over the folds, and `rmse_sd` and `ndcg@k_sd` show their spread. Without,
-    each training is kept in `runs`, if given. A model that fails has its `error` in its row.
+    `ratings` is a `Split`, or is split by `test`, `by`, `at` and `seed`. With `folds` (cross-validation) or `windows`
+    (cuts by time in a row, each followed by `test` of the events, 0.1 if unset), each figure is a mean, and
+    `rmse_sd` and `ndcg@k_sd` show the spread. Otherwise each training is kept in `runs`, if that is given. A model
+    that fails has its `error` in its row. `attrs["held_out"]` describes each split.
     """
-    chosen = [
-        create(model) for model in (models.split(",") if isinstance(models, str) else models) or suitable(ratings)
-    ]
-    chosen += [create(name) for name in BASELINES if all(model.id != name for model in chosen)]
+    splits = _Splits.of(ratings, test, by, at, seed, folds, windows)
+    first = splits[0]
+    first.require_test()
+    asked = (models.split(",") if isinstance(models, str) else models) or suitable(first.train)
+    chosen = [create(model) for model in asked]
+    chosen += [kind() for kind in baselines_for(first) if all(model.id != kind.id for model in chosen)]
     for model in chosen:
-        model.check(ratings)
-    if folds is not None and (by or ratings.natural_split) == "time":
-        raise SettingError("Folds are random, and would train on the future. Leave them out, or split at random.")
-    if folds is None and not test > 0:
-        raise SettingError("A comparison needs held-out rows. Give a test share above 0, such as 0.2.")
-    splits = _Splits(ratings, folds, seed, None if folds is not None else Split.of(ratings, test, by, seed))
-    splits[0].require_test()
-    jobs = [(fold, model, k, liked, bool(runs) and not folds) for fold in range(len(splits)) for model in chosen]
+        model.check(first.train)
+    keep = runs is not None and len(splits) == 1
+    how: dict[str, Any] = {"k": k, "liked": liked, "validate": validate, "options": options or {}}
+    jobs = [_Job(number, model, how, keep) for number in range(len(splits)) for model in chosen]
     rows: dict[int, dict[str, Any]] = {}
     with runner(splits, cluster, threads) as run:
-        for place, (row, kept) in run(_train, jobs):
-            if runs and kept:
-                row["run"] = runs.keep(_as_run(jobs[place][1], splits[0], k, liked, row, *kept)).id
+        for place, (row, learnt) in run(_train, jobs):
+            if runs is not None and learnt:
+                algorithm, scorer, results = learnt
+                done = Training(
+                    jobs[place].model, first, **how, **results, fitted=Fitted(first.train, algorithm, scorer)
+                )
+                row["run"] = runs.keep(Run.of(done)).id
             rows[place] = row
             if progress:
                 progress(f"Trained {row['model']}", len(rows) / len(jobs))
-    by_model = [[rows[place] for place in range(first, len(jobs), len(chosen))] for first in range(len(chosen))]
-    return pd.DataFrame([_over_folds(some, k) if folds else some[0] for some in by_model])
+    held_out = list(dict.fromkeys(rows[place].pop("held_out") for place in range(len(jobs))))
+    by_model = [[rows[place] for place in range(start, len(jobs), len(chosen))] for start in range(len(chosen))]
+    over = "folds" if folds is not None else "windows" if windows is not None else None
+    frame = pd.DataFrame([_mean_over(over, some) if over else some[0] for some in by_model])
+    frame.attrs["held_out"] = held_out
+    return frame
 
 
 def compare_runs(runs: Sequence[Run]) -> pd.DataFrame:
@@ -83,53 +97,83 @@ def compare_runs(runs: Sequence[Run]) -> pd.DataFrame:
 
 def require_comparable(runs: Sequence[Run]) -> None:
     for run in runs[1:]:
-        if (run.split, run.k, run.liked) != (runs[0].split, runs[0].k, runs[0].liked):
-            what = "data" if run.split["fingerprint"] != runs[0].split["fingerprint"] else "split, k or liked"
+        if run.protocol != runs[0].protocol:
+            same_data = run.split["fingerprint"] == runs[0].split["fingerprint"]
+            what = "split, k, liked or list options" if same_data else "data"
             raise SettingError(
-                f"{runs[0].label} and {run.label} differ in their {what}, so their figures cannot be set against "
-                "each other. Train both alike, as `factorscope compare` does."
+                f"{runs[0].label} and {run.label} differ in their {what}, "
+                "so their figures cannot be compared. Train both alike, as `factorscope compare` does."
             )
 
 
+@dataclass
 class _Splits:
-    """The one split, or the folds, of which one is held at a time. This is what goes to each worker."""
+    """The one split, or several of which one is held in memory at a time. This is what goes to each worker."""
 
-    def __init__(self, ratings: Ratings, folds: int | None, seed: int, only: Split | None) -> None:
-        self.ratings = None if only else ratings
-        self.folds, self.seed = 1 if only else folds or 0, seed
-        self.held = 0, only or Split.fold(ratings, 0, self.folds, seed)
+    count: int
+    held: tuple[int, Split]
+    make: Callable[..., Split] | None = None
+    ratings: Ratings | None = None
+    arguments: tuple[Any, ...] = ()
+
+    @classmethod
+    def of(
+        cls, ratings: Ratings | Split, test: float | None, by: SplitBy | None, at: Any, seed: int,
+        folds: int | None, windows: int | None,
+    ) -> "_Splits":  # fmt: skip
+        if isinstance(ratings, Split):
+            if any(option is not None for option in (test, by, at, folds, windows)):
+                raise SettingError("The training and test rows are given already. Leave out the options of a split.")
+            return cls(1, (0, ratings))
+        if folds is not None:
+            if windows is not None or at is not None or (by or ratings.natural_split) != "random":
+                raise SettingError(
+                    "Folds are random, and would train on the future. Use windows for several cuts by time, "
+                    "or split at random."
+                )
+            return cls(folds, (0, Split.fold(ratings, 0, folds, seed)), Split.fold, ratings, (folds, seed))
+        if windows is not None:
+            if at is not None or by not in (None, "time"):
+                raise SettingError("Windows are cuts by time, at shares of the events. Leave out by and at.")
+            arguments = windows, 0.1 if test is None else test, seed
+            return cls(windows, (0, Split.window(ratings, 0, *arguments)), Split.window, ratings, arguments)
+        if test is not None and not test > 0:
+            raise SettingError("A comparison needs held-out rows. Give a test share above 0, such as 0.2.")
+        return cls(1, (0, Split.of(ratings, test, by, seed, at=at)))
 
     def __len__(self) -> int:
-        return self.folds
+        return self.count
 
-    def __getitem__(self, fold: int) -> Split:
-        if (held := self.held)[0] != fold:
-            assert self.ratings
-            held = self.held = fold, Split.fold(self.ratings, fold, self.folds, self.seed)
+    def __getitem__(self, number: int) -> Split:
+        if (held := self.held)[0] != number:
+            assert self.make
+            held = self.held = number, self.make(self.ratings, number, *self.arguments)
         return held[1]
 
 
-def _train(splits: _Splits, job: tuple[int, Model, int, float | None, bool], threads: int | None) -> Any:
+class _Job(NamedTuple):
+    split: int
+    model: Model
+    how: dict[str, Any]  # fields of `Training`
+    keep: bool
+
+
+def _train(splits: _Splits, job: _Job, threads: int | None) -> Any:
     """A row and, if the run is to be kept, what it learnt: the training rows need not travel back."""
-    fold, model, k, liked, keep = job
+    split = splits[job.split]
+    row: dict[str, Any] = {"model": job.model.id, "held_out": split.describe()}
     try:
-        done = Training(replace(model), splits[fold], threads, k, liked, watched=keep).run()
+        done = Training(replace(job.model), split, threads, watched=job.keep, **job.how).run()
     except (DivergedError, TooLargeError) as error:
-        return {"model": model.id, "error": str(error)}, None
-    row = {"model": model.id, **done.metrics, "seconds": done.seconds, "settings": done.model.settings}
-    return row, (done.model.fitted.scorer, done.curve, done.metrics) if keep else None
+        return row | {"error": str(error)}, None
+    row |= {**done.metrics, "seconds": done.seconds, "settings": done.model.settings}
+    results = {"curve": done.curve, "metrics": done.metrics, "seconds": done.seconds}
+    return row, (done.model.fitted.algorithm, done.model.fitted.scorer, results) if job.keep else None
 
 
-def _as_run(
-    model: Model, split: Split, k: int, liked: float | None, row: dict[str, Any], scorer: Any, curve: Any, metrics: Any
-) -> Run:
-    fitted = model.with_fit(Fit(split.train, create(model.id, row["settings"]), scorer))
-    return Run.of(Training(fitted, split, k=k, liked=liked, curve=curve, seconds=row["seconds"], metrics=metrics))
-
-
-def _over_folds(rows: list[dict[str, Any]], k: int) -> dict[str, Any]:
+def _mean_over(noun: str, rows: list[dict[str, Any]]) -> dict[str, Any]:
     if failed := [row for row in rows if "error" in row]:
         return failed[0]
     figures = pd.DataFrame(rows).select_dtypes("number")
-    spread = figures.filter(["rmse", f"ndcg@{k}"]).std().add_suffix("_sd")
-    return {"model": rows[0]["model"], **figures.mean(), **spread, "folds": len(rows)}
+    spread = figures.filter(regex=r"^(rmse|ndcg@\d+)$").std().add_suffix("_sd")
+    return {"model": rows[0]["model"], **figures.mean(), **spread, noun: len(rows)}

@@ -8,10 +8,11 @@ from datetime import UTC, datetime
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, cast
 
-from factorscope.errors import StoreError
+from factorscope.errors import FactorscopeError, StoreError
 from factorscope.store import archive, atomic
+from factorscope.store.manifest import StoredRun
 from factorscope_data import folders
 
 if TYPE_CHECKING:  # listing runs imports no numerical library
@@ -19,51 +20,68 @@ if TYPE_CHECKING:  # listing runs imports no numerical library
 
     from factorscope.dataset.ratings import Ratings
     from factorscope.dataset.vocabulary import Id
-    from factorscope.experiments.training import Split, Training
+    from factorscope.evaluation.report import Evaluation
+    from factorscope.evaluation.split import Split
+    from factorscope.experiments.training import Training
     from factorscope.explore.titles import Titles
-    from factorscope.inference.top_n import ListOptions
+    from factorscope.inference.fitted import Fitted
     from factorscope.models.base.model import Model
 
-_RECORDED = ("source", "split", "k", "liked", "curve", "metrics", "seconds", "created")
 _LONGEST_NAME = 64
 _ROWS_AT_ONCE = 100_000
 
 
 @dataclass(eq=False)
 class Run:
-    """Its model and its held-out rows are read from its file when they are first used."""
+    """A finished training. What it learnt and its held-out rows are read from its file when they are first used."""
 
     id: str
     model_id: str
     given: dict[str, Any]
     settings: dict[str, Any]
     source: str
-    split: dict[str, Any]  # `Split.key`: runs can be compared if this is equal
+    split: dict[str, Any]  # `Split.key`
     k: int
     liked: float | None
     curve: list[Any]
     metrics: dict[str, float]
     seconds: float
     created: str
+    held_out: str = ""  # `Split.how`
+    filters: list[dict[str, Any]] = field(default_factory=list)  # that the data went through
+    options: dict[str, Any] = field(default_factory=dict)  # of the lists that were evaluated
     name: str | None = None
     path: Path | None = None
-    _model: "Model | None" = field(default=None, repr=False)
+    _fitted: "Fitted | None" = field(default=None, repr=False)
     _train: "Ratings | None" = field(default=None, repr=False)
     _test: "Ratings | None" = field(default=None, repr=False)
 
     @classmethod
     def of(cls, training: "Training") -> "Run":
-        model, split = training.model, training.split
+        """The run of a finished training. Nothing that happens to the training or its model later changes it."""
+        from factorscope.evaluation.report import list_lengths
+        from factorscope.inference.candidates import plain_options
+
+        if (fitted := training.fitted) is None:
+            raise FactorscopeError("This training has not finished. Call run(), or go through all its steps, first.")
+        split, ks = training.split, list_lengths(training.k)
         return cls(
-            id=f"{model.id}-{secrets.token_hex(3)}",
-            model_id=model.id,
-            given=model.given,
-            settings=model.settings,
+            id=f"{fitted.algorithm.id}-{secrets.token_hex(3)}",
+            model_id=fitted.algorithm.id,
+            given=training.model.given,
+            settings=fitted.algorithm.given,
             source=split.train.name,
             split=split.key,
+            k=10 if 10 in ks else ks[0],
+            liked=training.liked,
+            curve=list(training.curve),
+            metrics=dict(training.metrics),
+            seconds=training.seconds,
             created=datetime.now(UTC).isoformat(timespec="milliseconds"),
-            **{name: getattr(training, name) for name in ("k", "liked", "curve", "metrics", "seconds")},
-            _model=model,
+            held_out=split.how,
+            filters=list(split.train.filters),
+            options=plain_options(training.options),
+            _fitted=fitted,
         ).sharing(split)
 
     def sharing(self, split: "Split") -> "Run":
@@ -76,64 +94,103 @@ class Run:
         return self.name or self.id
 
     @property
-    def model(self) -> "Model":
-        if (model := self._model) is None:
+    def protocol(self) -> str:
+        """Equal for runs whose metrics can be compared: the same data, split, k, liked and list options."""
+        return json.dumps([self.split, self.k, self.liked and float(self.liked), self.options], sort_keys=True)
+
+    @property
+    def fitted(self) -> "Fitted":
+        if (fitted := self._fitted) is None:
+            from factorscope.models.registry import load_model
+
             assert self.path
-            model = self._model = archive.read_model(self.path, self._train)
-        return model
+            fitted = self._fitted = load_model(self.path, self._train).fitted
+        return fitted
+
+    @property
+    def model(self) -> "Model":
+        """A new model with this run's fit. Fitting it again leaves the run as it is."""
+        fitted = self.fitted
+        return cast("type[Model]", type(fitted.algorithm))(**self.given).with_fitted(fitted)
 
     @property
     def test(self) -> "Ratings":
         if self._test is None:
+            from factorscope.store.models import read_test
+
             assert self.path
-            self._test = archive.read_test(self.path)
+            self._test = read_test(self.path, self._fitted.train if self._fitted else None)
         return self._test
 
     @cached_property
     def titles(self) -> "Titles":
         from factorscope.explore.titles import Titles
 
-        return Titles(self.model.fitted.train, self.test)
+        return Titles(self.fitted.train, self.test)
+
+    def evaluation(self) -> "Evaluation":
+        """The evaluation behind `metrics`, worked out again, for results by user and by group."""
+        from factorscope.evaluation.report import Evaluation
+
+        ks = [int(name.removeprefix("ndcg@")) for name in self.metrics if name.startswith("ndcg@")]
+        return Evaluation(self.fitted, self.test, ks or self.k, self.liked, **self.options)
 
     def release(self) -> None:
         """Free the model's memory, if it can be read again."""
         if self.path:
-            self._model = None
+            self._fitted = None
 
-    def recommend(self, users: Any = None, n: int = 10, **options: Unpack["ListOptions"]) -> "pd.DataFrame":
-        """`model.recommend`, with stars and titles, and without the held-out items: the user knows those."""
+    def recommend(self, users: Any = None, n: int = 10, **options: Any) -> "pd.DataFrame":
+        """`Model.recommend` with predicted ratings and titles. The user's held-out items count as seen.
+
+        If the lists can hold items with no training events, the column `new` marks those.
+        """
+        train = self.fitted.train
         lists = self.model.recommend(users, n, stars=True, also_seen=self.test, **options)
-        return self.model.fitted.train.titled(lists)
+        if train.shape[1] < len(train.items) and (
+            self.fitted.algorithm.lists_new_items or options.get("only") is not None
+        ):
+            lists["new"] = train.items.find(lists["item"]) >= train.shape[1]
+        return train.titled(lists)
 
-    def recommend_all(self, n: int = 10, **options: Unpack["ListOptions"]) -> Iterator["pd.DataFrame"]:
-        """Everyone's lists, a bounded number of rows at a time."""
-        train = self.model.fitted.train
-        size = max(_ROWS_AT_ONCE // max(min(n, len(train.items)), 1), 1)
-        for start in range(0, len(train.users), size):
-            yield self.recommend(train.users.values[start : start + size], n, **options)
+    def recommend_all(self, n: int = 10, **options: Any) -> Iterator["pd.DataFrame"]:
+        """The lists of everyone who has events, a bounded number of rows at a time."""
+        log = self.fitted.train if options.get("history") is None else options["history"]
+        users = log.users.values[log.user_events > 0]
+        size = max(_ROWS_AT_ONCE // max(min(n, len(self.fitted.train.items)), 1), 1)
+        for start in range(0, len(users), size):
+            yield self.recommend(users[start : start + size], n, **options)
 
     def history(self, user: "Id") -> "pd.DataFrame":
         """All that a user rated, the highest first, with titles and a column that says which were held out."""
+        return self._of_both_sides(user, "history").sort_values(
+            "rating", ascending=False, kind="stable", ignore_index=True
+        )
+
+    def timeline(self, user: "Id") -> "pd.DataFrame":
+        """Every event of a user, oldest first, with titles and a column that says which were held out."""
+        events = self._of_both_sides(user, "timeline")
+        return events.sort_values("time", kind="stable", ignore_index=True) if "time" in events else events
+
+    def _of_both_sides(self, user: "Id", view: str) -> "pd.DataFrame":
         import pandas as pd
 
-        train = self.model.fitted.train
-        parts = [
-            part.history(user).assign(held_out=part is not train)
-            for part in (train, self.test)
-            if part is train or user in part.users
-        ]
-        rated = pd.concat(parts).sort_values("rating", ascending=False, kind="stable", ignore_index=True)
-        titled = train.titled(rated)
-        return titled.fillna(self.test.titled(rated)) if self.test.catalog is not None else titled
+        train = self.fitted.train
+        sides = [side for side in (train, self.test) if user in side.users] or [train]
+        frames = [side.titled(getattr(side, view)(user).assign(held_out=side is not train)) for side in sides]
+        return pd.concat(frames, ignore_index=True)
 
     def as_evaluated(self, user: "Id", n: int = 10) -> "pd.DataFrame":
         """The list that was scored, which may hold held-out items. `hit` marks the ones that the user liked."""
-        train = self.model.fitted.train
-        lists, liked = self.model.recommend([user], n, stars=True), []
+        from factorscope.evaluation.holdout import Holdout
+
+        holdout, liked = Holdout.of(self.fitted.train, self.test, self.liked), []
+        unknown: Any = "popular" if holdout.question == "new-users" else "error"
+        lists = self.model.recommend([user], n, stars=True, unknown=unknown, **holdout.list_options(**self.options))
         if user in self.test.users:
             held_out = self.test.history(user)
-            liked = held_out["item"][held_out["rating"].astype("float32") >= train.liked_from(self.liked)]
-        return train.titled(lists.assign(hit=lists["item"].isin(liked)))
+            liked = held_out["item"][held_out["rating"].astype("float32") >= holdout.liked_from]
+        return holdout.train.titled(lists.assign(hit=lists["item"].isin(liked)))
 
     def row(self) -> dict[str, Any]:
         """Its line in a table of runs."""
@@ -141,7 +198,10 @@ class Run:
 
     def summary(self) -> dict[str, Any]:
         about = {"run": self.id, "name": self.name, "model": self.model_id, "settings": self.settings}
-        return about | {key: getattr(self, key) for key in ("source", "split", "metrics", "seconds", "created")}
+        return about | {
+            key: getattr(self, key)
+            for key in ("source", "filters", "split", "held_out", "metrics", "seconds", "created")
+        }
 
 
 class Runs:
@@ -171,12 +231,15 @@ class Runs:
 
     def keep(self, run: Run, name: str | None = None, replace: bool = False) -> Run:
         """Write a run. With `replace`, a name in use moves here, and the run that had it stays, unnamed."""
+        from factorscope.store.models import write
+
         with atomic.locked(self.folder):
             if name is not None:
                 self.check_name(name, replace)
             while (path := self.folder / f"{run.id}.run").exists():
                 run.id += secrets.token_hex(1)
-            archive.write(path, run.model, {key: getattr(run, key) for key in _RECORDED}, run.test)
+            record = StoredRun(**{key: getattr(run, key) for key in StoredRun.__struct_fields__})
+            write(path, run.fitted, run.given, record, run.test)
             run.path = path
             if name is not None:
                 self._name(path, name)
@@ -224,8 +287,10 @@ class Runs:
 
     def _read(self, path: Path) -> Run:
         with archive.opened(path) as (_, manifest):
-            recorded = {key: manifest["run"][key] for key in _RECORDED}
-            model = manifest["model"], manifest["given"], manifest["settings"]
+            if manifest.run is None:
+                raise ValueError("it holds a model and no run")
+            recorded = {key: getattr(manifest.run, key) for key in StoredRun.__struct_fields__}
+            model = manifest.model, manifest.given, manifest.settings
             return Run(path.stem, *model, **recorded, name=_name_of(path), path=path)
 
 

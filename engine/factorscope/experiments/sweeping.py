@@ -9,7 +9,8 @@ import pandas as pd
 
 from factorscope.dataset.ratings import Ratings
 from factorscope.errors import DivergedError, SettingError
-from factorscope.experiments.training import Split, Training
+from factorscope.evaluation.split import Split
+from factorscope.experiments.training import Training
 from factorscope.experiments.tuning import full_measure
 from factorscope.models.base.settings import Setting, Value
 from factorscope.models.registry import create
@@ -24,7 +25,7 @@ def sweep(
     threads: int | None = None,
     progress: Callable[[str, float], object] | None = None,
 ) -> pd.DataFrame:
-    """Columns `setting`, train and validation: RMSEs for a model of stars, else the loss and NDCG@10.
+    """Columns `setting`, train and validation: RMSEs for a rating-prediction model, else the loss and NDCG@10.
 
     The other settings are chosen once, and held.
     """

@@ -2,84 +2,32 @@
 
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from factorscope.compute.pool import Pool
-from factorscope.dataset.ratings import Ratings, SplitBy
-from factorscope.errors import DataError
-from factorscope.evaluation.holdout import Holdout, root_mean_square
-from factorscope.evaluation.report import evaluate
-from factorscope.explore.prices import hidden_half_errors
-from factorscope.kernels.arrays import evenly
+from factorscope.dataset.splits import SplitBy
+from factorscope.evaluation.holdout import Holdout
+from factorscope.evaluation.metrics import ndcg, root_mean_square
+from factorscope.evaluation.report import evaluate, list_lengths
+from factorscope.evaluation.split import Split
+from factorscope.inference.candidates import ListOptions
+from factorscope.inference.fitted import Fitted
 from factorscope.kernels.jit import clock
 from factorscope.models.base.model import Model, Progress
+from factorscope.models.base.trainer import Trainer
 from factorscope.models.baselines import Mean, Popular
+from factorscope.models.recency import BuyAgain, Trending
 
 _WATCHED_ROWS = 100_000
 _WATCHED_USERS = 1_000
-_WATCHED_DAYS = 60
 _MOST_POINTS = 200
-
-
-@dataclass(frozen=True, eq=False)
-class Split:
-    """Training and held-out rows, and how they were made."""
-
-    train: Ratings
-    test: Ratings
-    fingerprint: str  # of all the data
-    share: float
-    by: SplitBy
-    seed: int
-
-    @classmethod
-    def of(cls, ratings: Ratings, test: float = 0.2, by: SplitBy | None = None, seed: int = 42) -> "Split":
-        by = by or ratings.natural_split
-        return cls(*ratings.split(test, by, seed), ratings.fingerprint, test, by, seed)
-
-    @classmethod
-    def fold(cls, ratings: Ratings, fold: int, folds: int, seed: int = 42) -> "Split":
-        return cls(*ratings.fold(fold, folds, seed), f"{ratings.fingerprint}/{fold}", 1 / folds, "random", seed)
-
-    @property
-    def key(self) -> dict[str, Any]:
-        """Equal for two splits if they hold the same rows on each side."""
-        sizes = {"train": len(self.train), "users": self.train.shape[0], "items": self.train.shape[1]}
-        seed = self.seed if self.by == "random" else None
-        return {"fingerprint": self.fingerprint, "test": float(self.share), "by": self.by, "seed": seed} | sizes
-
-    def describe(self) -> str:
-        how = "by time" if self.by == "time" else "at random"
-        return f"{len(self.train):,} rows to train on, and {len(self.test):,} held out {how}"
-
-    def require_test(self) -> None:
-        """For work that has nothing to show without held-out rows."""
-        if not len(self.test):
-            raise DataError(
-                "No rows are held out, so there is nothing to judge by. Hold out a larger share or, as each user "
-                "keeps a row in training, use data in which users have several."
-            )
-
-    @cached_property
-    def validation(self) -> "Split":
-        """The training rows split again, for every choice that the test rows must not make."""
-        return Split.of(self.train, 0.1, self.by, self.seed + 1)
-
-    @cached_property
-    def some_days(self) -> Ratings:
-        """A sample of the held-out days of a price table, for the curve."""
-        return self.test.take(np.isin(self.test.user_codes, evenly(len(self.test.users), _WATCHED_DAYS)))
-
-    @cached_property
-    def holdout(self) -> Holdout:
-        return Holdout.of(self.train, self.test)
+# A baseline's metrics on a split are worked out once, however many trainings are shown beside them.
+_BASELINE_METRICS: WeakKeyDictionary[Split, dict[str, dict[str, float]]] = WeakKeyDictionary()
 
 
 class Point(NamedTuple):
-    """For a model of stars, two RMSEs. For a ranking model, its loss and the held-out NDCG@10.
+    """For a rating-prediction model, two RMSEs. For a ranking model, its loss and the held-out NDCG@10.
 
     On large data they are taken from a sample. None where there is no such number.
     """
@@ -91,17 +39,20 @@ class Point(NamedTuple):
 
 @dataclass(eq=False)
 class Training:
-    """`for progress in training.steps(): ...`, or `training.run()`. The curve is watched, and steers nothing."""
+    """`for progress in training.steps(): ...`, or `training.run()`. The curve is only shown: it steers nothing."""
 
     model: Model
     split: Split
     threads: int | None = None
-    k: int = 10
+    k: int | Sequence[int] = 10
     liked: float | None = None
     watched: bool = True  # if not, the curve has its last point alone
+    validate: SplitBy | None = None  # the kind of validation split; unset, that of `split`
+    options: ListOptions = field(default_factory=ListOptions)  # of the lists that are evaluated
     curve: list[Point] = field(default_factory=list)
     seconds: float = 0.0  # spent fitting: not compiling, watching, scoring, or waiting for the caller
     metrics: dict[str, float] = field(default_factory=dict)
+    fitted: Fitted | None = None  # what the metrics are of, even if `model` is fitted again
 
     def run(self) -> "Training":
         for _ in self.steps():
@@ -110,45 +61,67 @@ class Training:
 
     def steps(self) -> Generator[Progress, None, None]:
         """An epoch at a time. The metrics are there once the steps run out."""
-        self.curve, self.seconds, resumed = [], 0.0, clock()
-        for progress in self.model.fitting(self.split.train, self.threads):
+        list_lengths(self.k)  # a wrong k is refused before the wait
+        self.curve, self.seconds, self.metrics, self.fitted, resumed = [], 0.0, {}, None, clock()
+        for progress in self.model.fitting(self.split.train, self.threads, validate=self.validate):
             self.seconds += max(clock() - resumed, 0)
             stride = -(-progress.epochs // _MOST_POINTS) if self.watched else progress.epochs
             if progress.epoch and (progress.epochs - progress.epoch) % stride == 0:
-                self.curve.append(self._point(self.model, progress.epoch))
+                self.curve.append(self._point(self.model.fitted, progress.epoch))
             yield progress
             resumed = clock()
+        self.fitted = self.model.fitted
         yield Progress("scoring", None)
-        self.metrics = evaluate(self.model, self.split.test, self.k, self.liked, self.threads)
+        self.metrics = evaluate(self.fitted, self.split.test, self.k, self.liked, self.threads, **self.options)
 
     def baselines(self) -> dict[str, dict[str, float]]:
-        """The mean's errors and the popular items' list measures on the same rows, to show beside the metrics."""
-        stars = ("rmse", "rmse_warm", "mae")
-        mean = Mean().fit(self.split.train)  # its ties fall by popularity, so it stands for both
-        both = evaluate(mean, self.split.test, self.k, self.liked, self.threads)
-        found = {
-            "mean": {name: both[name] for name in stars if name in both},
-            "popular": {name: value for name, value in both.items() if "@" in name},
-        }
-        return {model: metrics for model, metrics in found.items() if metrics}
+        """The errors and ranking metrics of each baseline that applies, on the same rows, by the baseline's id."""
+        found = {kind.id: self._metrics_of(kind) for kind in baselines_for(self.split)}
+        return {name: metrics for name, metrics in found.items() if metrics}
 
-    def baseline(self) -> float | None:
-        """The held-out figure to draw the curve against: the mean's RMSE, or the popular items' NDCG@10."""
-        model = Mean() if self.model.gives == "stars" else Popular()
-        return self._point(model.fit(self.split.train), 0).held_out
+    def baseline(self) -> tuple[str, float] | None:
+        """The title and the value of the baseline to draw the curve against: the mean's RMSE, or the best NDCG@10."""
+        measure, gives = ("rmse", "stars") if self.model.gives == "stars" else ("ndcg@10", "score")
+        same = Training(self.model, self.split, self.threads, options=self.options)
+        found = {kind.title: same._metrics_of(kind) for kind in baselines_for(self.split) if kind.gives == gives}
+        scored = [(title, metrics[measure]) for title, metrics in found.items() if measure in metrics]
+        return max(scored, key=lambda pair: pair[1], default=None)
 
-    def _point(self, model: Model, epoch: int) -> Point:
-        (train, trainer, scorer), holdout = model.fitted, self.split.holdout
+    def _metrics_of(self, kind: type[Model]) -> dict[str, float]:
+        known = {} if self.options else _BASELINE_METRICS.setdefault(self.split, {})
+        if (key := repr((kind.id, self.k, self.liked, self.validate))) not in known and len(self.split.test):
+            model = kind().fit(self.split.train, self.threads, validate=self.validate)
+            metrics = evaluate(model, self.split.test, self.k, self.liked, self.threads, **self.options)
+            known[key] = {name: value for name, value in metrics.items() if name not in ("cold", "users_judged")}
+        return dict(known.get(key, {}))
+
+    def _point(self, fitted: Fitted, epoch: int) -> Point:
+        holdout, train = self.split.holdout, fitted.train
         with Pool(self.threads) as pool:
-            if model.gives == "stars" and model.has_stars:
-                itself = Holdout(train, train.user_codes, train.item_codes, train.values, holdout.liked_from)
-                errors = (rows.errors(scorer, pool, _WATCHED_ROWS) for rows in (itself, holdout))
+            if self.model.gives == "stars" and fitted.predicts_ratings:
+                sides = Holdout(train, train, holdout.liked_from), holdout
+                errors = (side.errors(fitted, pool, _WATCHED_ROWS, estimate=False) for side in sides)
                 seen, unseen = (root_mean_square(some) if len(some) else None for some in errors)
-                if holdout.of_new_days:
-                    unseen = root_mean_square(hidden_half_errors(model, self.split.some_days, pool))
                 return Point(epoch, seen, unseen)
-            ndcg = holdout.judge(scorer, model.shelf(), 10, pool, _WATCHED_USERS).ndcg
-            return Point(epoch, trainer.measure_loss(train, scorer, pool), float(ndcg.mean()) if len(ndcg) else None)
+            assert isinstance(fitted.algorithm, Trainer)
+            loss = fitted.algorithm.training_loss(train.observed, fitted.scorer, pool)
+            if not len(users := holdout.evaluation_users(_WATCHED_USERS)):
+                return Point(epoch, loss, None)
+            return Point(epoch, loss, float(ndcg(holdout.rank(fitted, users, 10, pool, **self.options)).mean()))
+
+
+def baselines_for(split: Split) -> list[type[Model]]:
+    """The baselines that stand beside every result on a split.
+
+    Trending joins where the held-out events are later than the training events, and Buy again where repeats count.
+    """
+    train = split.train
+    asks_the_future = train.split_rule is not None and train.split_rule.by in ("time", "last")
+    optional: dict[type[Model], bool] = {
+        Trending: asks_the_future and Trending.suits(train),
+        BuyAgain: BuyAgain.suits(train),
+    }
+    return [Mean, Popular, *(kind for kind, applies in optional.items() if applies)]
 
 
 def overfitting_from(curve: Sequence[Point]) -> int | None:

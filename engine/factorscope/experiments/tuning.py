@@ -14,8 +14,9 @@ import pandas as pd
 from factorscope.compute.cluster import runner
 from factorscope.dataset.ratings import Ratings
 from factorscope.errors import DataError, DivergedError, SettingError, TooLargeError
-from factorscope.evaluation.holdout import LIST_MEASURES
-from factorscope.experiments.training import Split, Training
+from factorscope.evaluation.metrics import RANKING_METRICS
+from factorscope.evaluation.split import Split
+from factorscope.experiments.training import Training
 from factorscope.models.base.model import Model
 from factorscope.models.base.settings import Setting
 from factorscope.models.registry import create
@@ -42,7 +43,7 @@ class Tuning:
     model: str
     split: Split
     trials: int = 20
-    measure: str = ""  # unset: RMSE for a model of stars, else NDCG@10
+    measure: str = ""  # unset: RMSE for a rating-prediction model, else NDCG@10
     fixed: Mapping[str, Any] = field(default_factory=dict)
     liked: float | None = None
     batch: int = 4
@@ -67,7 +68,7 @@ class Tuning:
     @property
     def best(self) -> Trial:
         if not (valued := [self.done[number] for number in sorted(self.done) if self.done[number].value is not None]):
-            raise DataError(f"No trial gave a {self.measure}: each diverged, or there are too few rows to judge by.")
+            raise DataError(f"No trial gave a {self.measure}: each diverged, or there are too few validation rows.")
         return min(valued, key=self._loss)
 
     def steps(self) -> Iterator[Trial]:
@@ -176,9 +177,11 @@ def full_measure(model: Model, train: Ratings, asked: str) -> tuple[str, int]:
     name = asked.strip().lower() or ("rmse" if model.gives == "stars" else "ndcg")
     if name in ("rmse", "mae") and stars:
         return name, 10
-    if (listed := re.fullmatch(rf"({'|'.join(LIST_MEASURES)})(?:@([1-9]\d*))?", name)) and train.kind != "prices":
+    if (listed := re.fullmatch(rf"({'|'.join(RANKING_METRICS)})(?:@([1-9]\d*))?", name)) and train.kind != "prices":
         return f"{listed[1]}@{listed[2] or 10}", int(listed[2] or 10)
-    known = [one for one in ("rmse", "mae") if stars] + [f"{one}@10" for one in LIST_MEASURES if train.kind != "prices"]
+    known = [one for one in ("rmse", "mae") if stars] + [
+        f"{one}@10" for one in RANKING_METRICS if train.kind != "prices"
+    ]
     raise SettingError(f"{model.title} cannot be tuned for {asked!r} here. Pick one of: {', '.join(known)}.")
 
 

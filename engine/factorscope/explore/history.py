@@ -60,8 +60,8 @@ def read_history(source: Any, ratings: Ratings, titles: Titles | None = None) ->
         name = (row.title or row.item) + (f" ({row.year})" if row.year else "")
         if (item := matcher.match(row)) is None:
             unmatched.append(name)
-        elif item not in ratings.items:
-            unmatched.append(f"{name}: all its ratings were held out, so the model has not seen it")
+        elif item not in ratings.observed.items:
+            unmatched.append(f"{name}: it has no training ratings, so the model has not seen it")
         else:
             found[item] = float(row.rating)
     return History(found, unmatched, export[0] if export else table.name)

@@ -20,15 +20,23 @@ def anomalies(ratings: Ratings, rank: int = 3, n: int = 10, threads: int | None 
     """
     if rank < 1 or n < 1:
         raise SettingError(f"The rank and the number of rows must be 1 or more, not {min(rank, n)}.")
-    values = np.log1p(ratings.values) if ratings.kind == "counts" else ratings.values
+    ratings = ratings.observed
+    ratings = replace(ratings, events=ratings.cells, repeats=False)
+    values = np.log1p(ratings.cells.values) if ratings.kind == "counts" else ratings.cells.values
     with Pool(threads) as pool:
         if ratings.kind == "prices":
             means, _, axes = prices.principal_axes(matrix := prices.as_matrix(ratings))
-            left = prices.residuals(matrix - means, axes[:, :rank])[ratings.user_codes, ratings.item_codes]
+            left = prices.residuals(matrix - means, axes[:, :rank])[ratings.cells.users, ratings.cells.items]
         else:
-            plain = replace(ratings, values=values, kind="ratings") if ratings.kind == "counts" else ratings
+            plain = (
+                replace(ratings, events=replace(ratings.cells, values=values), kind="ratings")
+                if ratings.kind == "counts"
+                else ratings
+            )
             scorer = ALS(factors=rank, epochs=10, reg=0.1).fit(plain, threads).fitted.scorer
-            left = values - scorer.pairs(ratings.user_codes, ratings.item_codes, pool).clip(values.min(), values.max())
+            left = values - scorer.pairs(ratings.cells.users, ratings.cells.items, pool).clip(
+                values.min(), values.max()
+            )
     worst = np.argpartition(-np.abs(left), min(n, len(left)) - 1)[:n]
     worst = worst[np.argsort(-np.abs(left[worst]), kind="stable")]
     expected = (values[worst] - left[worst]).astype(np.float64)

@@ -1,19 +1,14 @@
-"""The components of a table of returns, and how a model is scored on days that it has not seen."""
+"""The components of a table of returns."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from factorscope.compute import memory
-from factorscope.compute.pool import Pool
 from factorscope.dataset.ratings import Ratings
 from factorscope.errors import DataError
 from factorscope.kernels.arrays import Array
-
-if TYPE_CHECKING:
-    from factorscope.models.base.model import Model
 
 _MOST_RANKS = 20
 
@@ -28,12 +23,13 @@ class Market:
 
     @staticmethod
     def suits(ratings: Ratings) -> bool:
-        return ratings.kind == "prices" and len(ratings.items) >= 2 and len(ratings.users) >= 5
+        return ratings.kind == "prices" and ratings.shape[1] >= 2 and ratings.shape[0] >= 5
 
     @classmethod
     def of(cls, returns: Ratings) -> "Market":
         if not cls.suits(returns):
             raise DataError("Components need prices of two or more assets over six or more dates.")
+        returns = returns.observed
         matrix = as_matrix(returns)
         means, variances, axes = principal_axes(matrix)
         centred = np.nan_to_num(matrix - means)
@@ -55,7 +51,7 @@ def as_matrix(returns: Ratings) -> Array:
     """Dates by assets, with NaN for holes."""
     memory.require(40 * returns.shape[0] * returns.shape[1], "The table of returns", "Keep fewer assets or dates.")
     matrix = np.full(returns.shape, np.nan)
-    matrix[returns.user_codes, returns.item_codes] = returns.values
+    matrix[returns.cells.users, returns.cells.items] = returns.cells.values
     return matrix
 
 
@@ -69,17 +65,3 @@ def principal_axes(matrix: Array) -> tuple[Array, Array, Array]:
 def residuals(centred: Array, axes: Array) -> Array:
     """What the axes leave unexplained of each known cell."""
     return np.asarray(centred - np.nan_to_num(centred) @ axes @ axes.T)
-
-
-def hidden_half_errors(model: "Model", days: Ratings, pool: Pool) -> Array:
-    """The error for each return of some new days. Every other asset of a day is folded in to predict the rest."""
-    train, trainer, scorer = model.fitted
-    items = train.codes_of(days)[1]
-    predicted = np.full(len(days), train.scale.mean)
-    for rows in np.split(np.argsort(days.user_codes, kind="stable"), np.cumsum(days.user_counts)[:-1]):
-        rows = rows[items[rows] >= 0]
-        for shown, hidden in ((rows[::2], rows[1::2]), (rows[1::2], rows[::2])):
-            if len(shown):
-                day = trainer.fold_in(train, scorer, items[shown], days.values[shown])
-                predicted[hidden] = day.stars(np.zeros(len(hidden), np.int32), items[hidden], pool)
-    return np.asarray(predicted - days.values)

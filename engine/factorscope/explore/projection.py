@@ -117,11 +117,15 @@ def project(
     Vectors are first made of length 1, or popularity would be the first axis. Each axis points to the side of
     the most rated items or, given the map of an earlier epoch in `like`, the way that it pointed there.
     """
-    train, vectors = model.fitted.train, vectors_of(model)[1]
+    fitted, vectors = model.fitted, vectors_of(model)[1]
+    train = fitted.train
     if items is not None and items < 1:
         raise SettingError(f"A map needs 1 or more items, not {items}.")
-    shown = np.argsort(train.item_ranks)[:items]
+    shown = np.argsort(train.item_ranks)[: train.shape[1]][:items]
     more = train.items.find(as_index(include or []))
+    if (estimated := fitted.is_estimate(more)).any() and fitted.placed and fitted.placed.vectors:
+        vectors = fitted.placed.vectors[1]
+    more = more[(more < train.shape[1]) | estimated]
     codes = np.concatenate([shown, np.setdiff1d(more[more >= 0], shown)]).astype(np.int32)
     chosen = _normalized(vectors[codes]) if normalize else vectors[codes]
     centred = chosen - chosen[: len(shown)].mean(axis=0)
@@ -141,7 +145,7 @@ def project(
 
 def factors(model: Model, of: Literal["users", "items"] = "items") -> pd.DataFrame:
     """The id, the bias where there is one, and the vector (f1, f2, ...) of each item or user."""
-    train, _, scorer = model.fitted
+    train, scorer = model.fitted.train.observed, model.fitted.scorer
     ids, vectors = getattr(train, of), vectors_of(model)[of == "items"]
     frame = pd.DataFrame(vectors, columns=[f"f{number + 1}" for number in range(vectors.shape[1])])
     unit = getattr(scorer, "unit", 1.0)  # spread over both sides, so that mean + biases + p·q is the score

@@ -41,11 +41,12 @@ def split_year(title: str) -> tuple[str, int | None]:
 class Titles:
     """The items of a table by title, the most rated first. An item with no title goes by its id.
 
-    Items that only `held_out` has are matched too, so that none is taken for its namesake; they are not searched.
+    Items with no events, and those that only `held_out` has, are matched too, so that none is taken for its
+    namesake. They are not searched.
     """
 
     def __init__(self, ratings: Ratings, held_out: Ratings | None = None) -> None:
-        self.ratings = ratings
+        self.ratings = ratings.observed
         about = ratings.about(ratings.items.values[np.argsort(ratings.item_ranks)])
         if held_out is not None:
             unseen = held_out.items.values[ratings.items.find(held_out.items.values) < 0]
@@ -55,7 +56,7 @@ class Titles:
         self._spellings = [
             spellings(title) for title in about["title"].astype("str").fillna(pd.Series(self._ids.astype("str")))
         ]
-        searched = self._spellings[: len(ratings.items)]
+        searched = self._spellings[: ratings.shape[1]]
         self._texts = pd.Series([f" {' / '.join(names[:1] + names[2:])} " for names in searched], dtype="str")
 
     def search(self, query: str, n: int = 10) -> pd.DataFrame:

@@ -1,1 +1,1 @@
-"""numba kernels: arrays in, arrays out. Each releases the GIL, and `factorscope.compute.pool` spreads them on threads."""
+"""numba kernels: arrays in, arrays out. Each releases the GIL, so that a `Pool` can run it on several threads."""

@@ -22,10 +22,12 @@ def _chance_of_swap(margin: np.float32) -> np.float32:
 
 @kernel
 def ascend(
-    users: Codes, items: Codes, band: Codes, key: int, P: Floats, Q: Floats, bias: Floats,
+    users: Codes, items: Codes, signs: Floats, band: Codes, key: int, P: Floats, Q: Floats, bias: Floats,
     lr: np.float32, reg: np.float32,
 ) -> None:  # fmt: skip
-    """One step for each rating, against an item drawn from `band`; none if the user has rated that too.
+    """One step for each rating, against a negative sample from `band`; none if the user has rated that too.
+
+    A sign of -1 marks a dislike, which is moved below the sample.
 
     The ratings are all those of their users in the band, and each user's are together. A stamp for each item
     then tells what the user has rated, with no users × items table.
@@ -49,7 +51,8 @@ def ascend(
                 prefetch(Q, next_i * k + f)
                 prefetch(Q, upcoming * k + f)
                 dot = fma(load(P, u * k + f), fma(splat(-_ONE), load(Q, j * k + f), load(Q, i * k + f)), dot)
-            move = lr * _chance_of_swap(total(dot) + bias[i] - bias[j])
+            sign = signs[np.uint64(n)]
+            move = sign * lr * _chance_of_swap(sign * (total(dot) + bias[i] - bias[j]))
             bias[i], bias[j] = keep * bias[i] + move, keep * bias[j] - move
             up, down = splat(move), splat(-move)
             for f in range(0, k, LANES):

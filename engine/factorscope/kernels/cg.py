@@ -4,9 +4,9 @@ Both ALS models solve, for a row with n cells,
 
     (diag(ridge) + n·ridge_per_cell·I + Σ w·y·yᵀ) x = Σ t·y
 
-For stars, w = 1 and t is the cell less the other side's bias, and x has a bias as one more unknown. For
-implicit feedback, w is the cell and t = 1 + w, and `ridge` holds all of YᵀY: the caller has rotated Y to make
-that diagonal.
+For explicit feedback, w = 1, t is the rating minus the other side's bias, and x has a bias as one more unknown.
+For implicit feedback, w is the cell's size and t = 1 + w, negated for a dislike (a cell below 0). `ridge` then
+holds all of YᵀY: the caller has rotated Y to make that diagonal.
 """
 
 import numpy as np
@@ -64,7 +64,7 @@ def _dot(a: Floats, b: Floats) -> np.float32:
 
 @kernel
 def solve_rows(
-    starts: Array, columns: Codes, values: Floats, X: Floats, x_bias: Floats, Y: Floats, y_bias: Floats,
+    indptr: Array, indices: Codes, values: Floats, X: Floats, x_bias: Floats, Y: Floats, y_bias: Floats,
     implicit: bool, ridge: Floats, ridge_per_cell: np.float32, bias_ridge: np.float32, typical: Floats,
     steps: int, tolerance: np.float32,
 ) -> None:  # fmt: skip
@@ -74,18 +74,21 @@ def solve_rows(
     """
     k, longest = X.shape[1], 0
     for row in range(len(X)):
-        longest = max(longest, starts[row + 1] - starts[row])
+        longest = max(longest, indptr[row + 1] - indptr[row])
     room = longest + _GROUP + _AHEAD
     offsets, weights, targets = np.zeros(room, np.int64), np.zeros(room, np.float32), np.zeros(room, np.float32)
     work = np.zeros((6, k), np.float32)
     diagonal, inverse, gradient, scaled, direction, product = work[0], work[1], work[2], work[3], work[4], work[5]
     for row in range(len(X)):
-        first, count = starts[row], starts[row + 1] - starts[row]
+        first, count = indptr[row], indptr[row + 1] - indptr[row]
         weight = _ZERO
         for n in range(count):
-            column, value = np.uint32(columns[np.uint64(first + n)]), values[np.uint64(first + n)]
+            column, value = np.uint32(indices[np.uint64(first + n)]), values[np.uint64(first + n)]
             offsets[n] = column * k
-            weights[n], targets[n] = (value, _ONE + value) if implicit else (_ONE, value - y_bias[column])
+            if implicit:
+                weights[n], targets[n] = abs(value), value - _ONE if value < _ZERO else value + _ONE
+            else:
+                weights[n], targets[n] = _ONE, value - y_bias[column]
             weight += weights[n]
         for n in range(count, count + _GROUP):
             weights[n] = targets[n] = _ZERO

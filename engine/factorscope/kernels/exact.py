@@ -13,14 +13,14 @@ _AHEAD = 12
 
 
 @kernel
-def _add_gram(A: Floats, Y: Floats, columns: Codes, weights: Floats) -> None:
+def _add_gram(A: Floats, Y: Floats, indices: Codes, weights: Floats) -> None:
     """A[:k] += Σ w·y·yᵀ, in tiles of 4 × 16 that stay in registers."""
     k = Y.shape[1]
     for f in range(0, k, 4):
         for g in range(0, k, LANES):
             a = b = c = d = splat(_ZERO)
-            for n in range(len(columns)):
-                j = np.uint32(columns[n])
+            for n in range(len(indices)):
+                j = np.uint32(indices[n])
                 y = mul(splat(weights[n]), load(Y, j * k + g))
                 a, b = fma(splat(Y[j, f]), y, a), fma(splat(Y[j, f + 1]), y, b)
                 c, d = fma(splat(Y[j, f + 2]), y, c), fma(splat(Y[j, f + 3]), y, d)
@@ -32,16 +32,17 @@ def _add_gram(A: Floats, Y: Floats, columns: Codes, weights: Floats) -> None:
 
 
 @kernel
-def solve_implicit_rows(starts: Array, columns: Codes, weights: Floats, X: Floats, Y: Floats, ridge: Floats) -> None:
-    """x = (diag(ridge) + Σ w·y·yᵀ)⁻¹ Σ (1 + w)·y for each row, by Cholesky's method."""
+def solve_implicit_rows(indptr: Array, indices: Codes, weights: Floats, X: Floats, Y: Floats, ridge: Floats) -> None:
+    """x = (diag(ridge) + Σ |w|·y·yᵀ)⁻¹ Σ ±(1 + |w|)·y for each row, with the sign of w, by Cholesky's method."""
     k = X.shape[1]
     A, x = np.empty((k, k), np.float32), np.empty(k, np.float32)
     for row in range(len(X)):
         A[:], x[:] = _ZERO, _ZERO
-        _add_gram(A, Y, columns[starts[row] : starts[row + 1]], weights[starts[row] : starts[row + 1]])
-        for n in range(starts[row], starts[row + 1]):
+        _add_gram(A, Y, indices[indptr[row] : indptr[row + 1]], np.abs(weights[indptr[row] : indptr[row + 1]]))
+        for n in range(indptr[row], indptr[row + 1]):
+            target = weights[n] + np.float32(-1 if weights[n] < _ZERO else 1)
             for f in range(0, k, LANES):
-                store(x, f, fma(splat(np.float32(1) + weights[n]), load(Y, columns[n] * k + f), load(x, f)))
+                store(x, f, fma(splat(target), load(Y, indices[n] * k + f), load(x, f)))
         for f in range(k):
             A[f, f] += ridge[f]
             for g in range(f + 1):
@@ -60,7 +61,7 @@ def solve_implicit_rows(starts: Array, columns: Codes, weights: Floats, X: Float
 
 @kernel
 def sample_rows(
-    starts: Array, columns: Codes, targets: Floats, X: Floats, x_bias: Floats, x_weight: Floats,
+    indptr: Array, indices: Codes, targets: Floats, X: Floats, x_bias: Floats, x_weight: Floats,
     pulls: Floats, report: Floats, Y: Floats, y_bias: Floats, y_weight: Floats, y_squares: Floats,
     precision: Floats, rank: int, normals: Floats, key: int,
 ) -> None:  # fmt: skip
@@ -69,15 +70,15 @@ def sample_rows(
     A cell has the precision x_weight × y_weight. The prior comes as its `precision` and, in `pulls`, that
     times each row's prior mean; in both, the bias is at index k, past the padded vector, and the last row of
     `precision` holds the bias's own. `normals` are the quantiles to draw from. `report` gets each row's
-    squared errors, weighted by `y_weight`, and the variance that its doubt adds to a prediction.
+    squared errors, weighted by `y_weight`, and the variance that its posterior adds to a prediction.
     """
     k, longest, draws = X.shape[1], 0, 0
     for row in range(len(X)):
-        longest = max(longest, starts[row + 1] - starts[row])
+        longest = max(longest, indptr[row + 1] - indptr[row])
     A, gap, spread = np.empty((k + 1, k), np.float32), np.empty(k, np.float32), np.empty(k, np.float32)
     weights, left = np.empty(longest, np.float32), np.empty(longest, np.float32)
     for row in range(len(X)):
-        seen, cells = columns[starts[row] : starts[row + 1]], targets[starts[row] : starts[row + 1]]
+        seen, cells = indices[indptr[row] : indptr[row + 1]], targets[indptr[row] : indptr[row + 1]]
         bias_precision, bias_gap = precision[k + 1, 0], pulls[row, k]
         for f in range(0, k * k + k, LANES):
             store(A, f, load(precision, f))
@@ -106,11 +107,11 @@ def sample_rows(
                 pull = fma(splat(-X[row, g]), load(A, g * k + f), pull)
             store(gap, f, pull)
         bias_gap -= bias_precision * x_bias[row]
-        doubt = np.float32(1) / bias_precision
+        variance = np.float32(1) / bias_precision
         for f in range(rank):
             bias_gap -= A[k, f] * X[row, f]
             spread[f] = np.float32(1) / np.sqrt(A[f, f])
-            doubt += y_squares[f] * spread[f] * spread[f]
+            variance += y_squares[f] * spread[f] * spread[f]
 
         for _ in range(2):
             for f in range(rank + 1):
@@ -135,4 +136,4 @@ def sample_rows(
                 dot = fma(load(X, row * k + f), load(Y, seen[n] * k + f), dot)
             error = left[n] - x_bias[row] - total(dot)
             squares += weights[n] * error * error
-        report[row, 0], report[row, 1] = squares / x_weight[row], doubt
+        report[row, 0], report[row, 1] = squares / x_weight[row], variance

@@ -16,14 +16,16 @@ def add_columns(total: Floats, part: Floats, weights: Floats) -> None:
 
 
 @kernel
-def weigh(watch: Floats, margins: Floats, user_variance: Floats, noise: Floats, doubt: Floats, curve: Floats) -> None:
+def weigh(
+    watch: Floats, margins: Floats, user_variance: Floats, noise: Floats, posterior: Floats, curve: Floats
+) -> None:
     """watch ×= curve(margin / deviation), where it is positive. `margins` is overwritten."""
     middle = np.float32((len(curve) - 1) / 2)
     stretch, last = middle / np.float32(REACH), np.float32(len(curve) - 1.001)
     for row in range(watch.shape[0]):
-        user_noise, user_doubt = user_variance[row, 0], user_variance[row, 1]
+        user_noise, user_posterior = user_variance[row, 0], user_variance[row, 1]
         for item in range(watch.shape[1]):
-            z = margins[row, item] / np.sqrt(user_noise * noise[item] + user_doubt + doubt[item])
+            z = margins[row, item] / np.sqrt(user_noise * noise[item] + user_posterior + posterior[item])
             margins[row, item] = min(max(middle + stretch * z, np.float32(0)), last)
         for item in range(watch.shape[1]):
             below = np.uint32(margins[row, item])

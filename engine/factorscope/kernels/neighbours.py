@@ -11,8 +11,8 @@ _WINDOW = 16
 
 @kernel
 def nearest(
-    first: int, item_starts: Array, raters: Codes, item_values: Floats,
-    user_starts: Array, rated: Codes, user_values: Floats,
+    first: int, item_indptr: Array, raters: Codes, item_values: Floats,
+    user_indptr: Array, rated: Codes, user_values: Floats,
     shrink: np.float32, ties: Codes, neighbours: Codes, weights: Floats,
 ) -> None:  # fmt: skip
     """Fill a row of `neighbours` and `weights` for each item from `first` on. Columns must have length 1.
@@ -23,16 +23,16 @@ def nearest(
     touched = np.empty(len(ties) + 1, np.int32)
     for row in range(len(neighbours)):
         item, met = first + row, np.uint64(0)
-        for n in range(item_starts[item], item_starts[item + 1]):
+        for n in range(item_indptr[item], item_indptr[item + 1]):
             user, value = raters[n], item_values[n]
-            for m in range(np.uint64(user_starts[user]), np.uint64(user_starts[user + 1])):
+            for m in range(np.uint64(user_indptr[user]), np.uint64(user_indptr[user + 1])):
                 met = _meet(sums, touched, met, rated[m], value * user_values[m])
         _keep_best(item, touched[:met], sums, shrink, ties, neighbours[row], weights[row])
 
 
 @kernel
 def adjacent(
-    first: int, item_starts: Array, places: Codes, users: Codes, rated: Codes, ties: Codes,
+    first: int, item_indptr: Array, places: Codes, users: Codes, rated: Codes, ties: Codes,
     neighbours: Codes, weights: Floats,
 ) -> None:  # fmt: skip
     """The same, where a weight is the sum of 1/d over the times that two items are d apart in a user's timeline.
@@ -44,7 +44,7 @@ def adjacent(
     closeness = (1 / np.maximum(np.arange(_WINDOW + 1), 1)).astype(np.float32)
     for row in range(len(neighbours)):
         item, met = first + row, np.uint64(0)
-        for n in range(item_starts[item], item_starts[item + 1]):
+        for n in range(item_indptr[item], item_indptr[item + 1]):
             place = places[n]
             for near in range(max(place - _WINDOW, 0), min(place + _WINDOW + 1, len(rated))):
                 if users[np.uint64(near)] == users[place]:

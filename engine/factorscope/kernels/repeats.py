@@ -1,4 +1,4 @@
-"""Rows with the same user and item, found by counting sort: no table of all pairs, and no comparison sort."""
+"""Finding the events that have the same user and item, in linear time and with no table of all pairs."""
 
 import numpy as np
 
@@ -7,41 +7,24 @@ from factorscope.kernels.jit import kernel
 
 
 @kernel
-def sort_by_user(start: int, stop: int, users: Codes, items: Codes, n_users: int, out: Array) -> Array:
-    """Fill `out[start:stop]` with the (row, item) of those rows, user by user. Returns where each user starts."""
-    starts = np.zeros(n_users + 2, np.uint32)
-    starts[1] = starts[0] = start
-    for user in users[start:stop]:
-        starts[np.uint32(user + 2)] += 1
-    for user in range(n_users):
-        starts[user + 2] += starts[user + 1]
-    free = starts[1:]  # once a user is filled, this is where the next one starts
-    for row in range(np.uint32(start), np.uint32(stop)):
-        user = np.uint32(users[row])
-        out[free[user], 0], out[free[user], 1] = row, items[row]
-        free[user] += 1
-    return starts[:-1]
+def point_to_latest(indptr: Array, items: Codes, rows: Codes, width: int, times: Array, latest: Codes) -> int:
+    """Set `latest[row]` to the row of the latest event of the same pair, and return the number of repeats.
 
-
-@kernel
-def superseded(starts: Array, by_user: Array, n_items: int, times: Array, counts: Array) -> Array:
-    """Mark all but the latest row of each pair: by `times`, then by place. It gets the sum of the pair's `counts`.
-
-    `starts` has a row for each part that was sorted. `times` and `counts` may be empty. Counts are above 0.
+    `indptr`, `items` and `rows` are the events grouped by user, in order of row. The latest is the one with the
+    highest time and then the highest row; `times` may be empty. Only users with a repeat are written.
     """
-    marks = np.zeros(len(by_user), np.bool_)
-    owners, latest, sums = np.full(n_items, -1, np.int32), np.empty(n_items, np.uint32), np.empty(n_items)
-    for user in range(starts.shape[1] - 1):
-        for part in range(len(starts)):
-            for n in range(starts[part, user], starts[part, user + 1]):
-                row, item = by_user[n, 0], by_user[n, 1]
-                if owners[item] != user:
-                    owners[item], latest[item], sums[item] = user, row, 0.0
-                    continue
-                other = latest[item]
-                older, latest[item] = (row, other) if len(times) and times[row] < times[other] else (other, row)
-                marks[older] = True
-                if len(counts):
-                    sums[item] = (sums[item] or np.float64(counts[other])) + counts[row]  # float32 stops at 2²⁴
-                    counts[latest[item]] = sums[item]
-    return marks
+    owner, newest, repeats = np.full(width, -1, np.int32), np.empty(width, np.int32), 0
+    for user in range(len(indptr) - 1):
+        before = repeats
+        for n in range(np.uint64(indptr[user]), np.uint64(indptr[user + 1])):
+            item, row = np.uint32(items[n]), rows[n]
+            if owner[item] != user:
+                owner[item], newest[item] = user, row
+                continue
+            repeats += 1
+            if len(times) == 0 or times[row] >= times[newest[item]]:
+                newest[item] = row
+        if repeats > before:
+            for n in range(indptr[user], indptr[user + 1]):
+                latest[rows[n]] = newest[items[n]]
+    return repeats

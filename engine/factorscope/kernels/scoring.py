@@ -39,7 +39,7 @@ def shift(table: Floats, by_row: Floats, by_column: Floats) -> None:
 
 
 @kernel
-def draw_lots(table: Floats, users: Codes, seed: int) -> None:
+def random_scores(table: Floats, users: Codes, seed: int) -> None:
     for row in range(len(users)):
         for item in range(table.shape[1]):
             table[row, item] = np.float32(roll(seed, (users[row] << 32) + item, 2**24)) * np.float32(2**-24)
@@ -47,32 +47,32 @@ def draw_lots(table: Floats, users: Codes, seed: int) -> None:
 
 @kernel
 def best_items(
-    table: Floats, users: Codes, seen_starts: Array, seen: Codes, columns: Codes, gates: Floats, ties: Codes,
+    table: Floats, users: Codes, seen_indptr: Array, seen: Codes, columns: Codes, masks: Floats, ties: Codes,
     items: Codes, scores: Floats,
 ) -> None:  # fmt: skip
     """Fill a row of `items` and `scores` for each row of `table`, best first, with items not seen.
 
     `columns` has the column of each item, or -1, and it is columns that are listed.
-    A row of `gates` is 0 for the items that it lets through and -inf for others. Each is used only once the
-    ones before it have run out. Places that cannot be filled are left as they are. `table` is overwritten.
+    A row of `masks` is 0 for the items that it allows and -inf for the others. Each is used only once the
+    items of those before it have run out. Places that cannot be filled are left as they are. `table` is overwritten.
     """
     width, wanted = table.shape[1], items.shape[1]
     for row in range(len(users)):
-        for n in range(seen_starts[users[row]], seen_starts[users[row] + 1]):
-            if columns[np.uint32(seen[n])] >= 0:
+        for n in range(seen_indptr[users[row]], seen_indptr[users[row] + 1]):
+            if seen[n] < len(columns) and columns[np.uint32(seen[n])] >= 0:
                 table[row, np.uint32(columns[np.uint32(seen[n])])] = _NEVER
         filled = 0
-        for tier in range(len(gates)):
+        for tier in range(len(masks)):
             best, best_scores = items[row, filled:], scores[row, filled:]
             size, floor, start = 0, _LOWEST, 0
             while start < width:
                 while start + LANES < width and not any_at_least(
-                    add(load(table, row * width + start), load(gates, tier * width + start)), splat(floor)
+                    add(load(table, row * width + start), load(masks, tier * width + start)), splat(floor)
                 ):
                     start += LANES
                 for place in range(start, min(start + LANES, width)):
                     item = np.uint64(place)
-                    if table[row, item] + gates[tier, item] >= floor:
+                    if table[row, item] + masks[tier, item] >= floor:
                         size = heap.offer(best_scores, best, size, table[row, item], place, ties)
                         if size == len(best):
                             floor = best_scores[0]
@@ -84,11 +84,11 @@ def best_items(
 
 
 @kernel
-def mark_hits(lists: Codes, users: Codes, starts: Array, liked: Codes, width: int, hits: Array) -> None:
+def mark_hits(lists: Codes, users: Codes, indptr: Array, liked: Codes, width: int, hits: Array) -> None:
     """Whether each listed item is in its user's row of `liked`."""
     owner = np.full(width, -1, np.int32)
     for row in range(len(users)):
-        for n in range(starts[users[row]], starts[users[row] + 1]):
+        for n in range(indptr[users[row]], indptr[users[row] + 1]):
             if liked[n] >= 0:
                 owner[liked[n]] = row
         for place in range(lists.shape[1]):

@@ -4,6 +4,7 @@ import numpy as np
 
 from factorscope.kernels.arrays import Codes, Floats
 from factorscope.kernels.jit import kernel
+from factorscope.kernels.rng import roll
 from factorscope.kernels.simd import LANES, fma, load, mul, prefetch, splat, store, total
 
 _AHEAD = 6  # ratings between asking for a vector and using it
@@ -35,3 +36,13 @@ def descend(
             p, q = load(P, u * k + f), load(Q, i * k + f)
             store(P, u * k + f, fma(step, q, mul(decay, p)))
             store(Q, i * k + f, fma(step, p, mul(decay, q)))
+
+
+@kernel
+def shuffle(users: Codes, items: Codes, values: Floats, key: int) -> None:
+    """Fisher and Yates's shuffle of the three arrays together."""
+    for n in range(len(users) - 1, 0, -1):
+        m = roll(key, n, n + 1)
+        users[n], users[m] = users[m], users[n]
+        items[n], items[m] = items[m], items[n]
+        values[n], values[m] = values[m], values[n]

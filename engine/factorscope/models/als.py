@@ -1,7 +1,8 @@
-"""Alternating least squares for stars."""
+"""Alternating least squares for explicit feedback."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -9,7 +10,6 @@ from factorscope.compute.pool import Pool
 from factorscope.dataset.ratings import Ratings
 from factorscope.inference.scorers.factors import Factors
 from factorscope.kernels.arrays import Codes, Floats
-from factorscope.kernels.cg import solve_rows
 from factorscope.models.base.alternating import Job, alternate
 from factorscope.models.base.factor import Contributions, ExplicitModel, FactorModel, ridge_contributions
 from factorscope.models.base.settings import Value, epochs_setting, setting
@@ -31,28 +31,27 @@ class ALS(FactorModel, ExplicitModel):
 
     epochs: int | None = epochs_setting(most=30)
     reg: float | None = setting(
-        "Pull of a vector towards zero, for each of its ratings", limits=(0.0, 100.0), search=(0.01, 1.0)
+        "L2 regularization of a vector, times its number of ratings", limits=(0.0, 100.0), search=(0.01, 1.0)
     )
-    bias_reg: float | None = setting("Pull of biases towards zero, in ratings", limits=(0.0, 1e6), search=(0.5, 30.0))
+    bias_reg: float | None = setting(
+        "L2 regularization of the biases, in ratings", limits=(0.0, 1e6), search=(0.5, 30.0)
+    )
 
     def derived(self, train: Ratings) -> dict[str, Value]:
         return {"bias_reg": bias_shrinkage(train)} if self.bias_reg is None else {}
 
-    def plan(self, train: Ratings) -> SearchSpace:
-        return SearchSpace({"reg": SearchAxis(0.14 * min(1e5 / len(train), 1) ** 0.2, 1.5)}, (6, 10, 15, 22))
+    def search_space(self, train: Ratings) -> SearchSpace:
+        return SearchSpace({"reg": SearchAxis(0.14 * min(1e5 / len(train.cells), 1) ** 0.2, 1.5)}, (6, 10, 15, 22))
 
     def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
         assert self.epochs and self.reg is not None and self.bias_reg is not None
         learnt = Factors.unbiased(*self.random_vectors(train.shape, 0.05), self.factors, train.scale)
-        ridges = np.zeros(learnt.P.shape[1], np.float32), np.float32(self.reg), np.float32(self.bias_reg)
-
-        def solve(job: Job) -> None:
-            solve_rows(*job.rows, *job.other, False, *ridges, *job.effort)
-
+        ridge = np.zeros(learnt.P.shape[1], np.float32)
+        solve = partial(Job.solve, implicit=False, ridge=ridge, ridge_per_cell=self.reg, bias_ridge=self.bias_reg)
         by_user, by_item = (rows.mapped(train.scale.standardize) for rows in (train.by_user, train.by_item))
         return alternate(learnt, by_user, by_item, self.epochs, solve, pool)
 
-    def shares(self, train: Ratings, learnt: Factors, items: Codes, values: Floats) -> Contributions:
+    def contributions(self, train: Ratings, learnt: Factors, items: Codes, values: Floats) -> Contributions:
         assert self.reg is not None and self.bias_reg is not None
         precision = np.diag([self.reg * len(items)] * self.factors + [self.bias_reg])
         return ridge_contributions(learnt, items, train.scale.standardize(values), precision)

@@ -8,6 +8,7 @@ import numpy as np
 from factorscope.compute import linalg
 from factorscope.compute.pool import Pool
 from factorscope.dataset.ratings import Ratings
+from factorscope.inference.query import Query
 from factorscope.inference.scorers.base import Scorer
 from factorscope.inference.scorers.factors import Factors, Posterior
 from factorscope.kernels.arrays import Array, Codes, Floats
@@ -17,7 +18,7 @@ from factorscope.models.base.trainer import Step
 from factorscope.models.baselines import bias_shrinkage, fit_biases
 from factorscope.models.gibbs import Side, exposure
 
-_BATCH = 5  # sweeps; so few that the vectors have not turned, and can be averaged as they are
+_BATCH = 5  # sweeps; so few that the vectors have not rotated, and can be averaged as they are
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -32,7 +33,7 @@ class BayesianMF(FactorModel, ExplicitModel):
     sweeps, which is kept as one pair of factor matrices, so memory does not grow with `epochs`.
     """
 
-    id, title, summary = "bayes", "Bayesian MF", "The best stars, each with its uncertainty"
+    id, title, summary = "bayes", "Bayesian MF", "The best rating predictions, each with its uncertainty"
 
     factors: int = factors_setting(32)
     epochs: int = epochs_setting(most=400, default=200)
@@ -43,15 +44,15 @@ class BayesianMF(FactorModel, ExplicitModel):
     def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
         users, items = self._sides(train, pool)
         _start_biases(train, users, items, pool)
-        average, sharpness, burn_in = _Average(train, users, items), 1.5, min(self.epochs // 5, 15)
+        average, noise_precision, burn_in = _Average(train, users, items), 1.5, min(self.epochs // 5, 15)
         for epoch in range(1, self.epochs + 1):
             users.sample_prior()
             items.sample_prior()
-            sharpness = items.sample_rows(users, sharpness, pool)
-            sharpness = users.sample_rows(items, sharpness, pool)
-            average.note()
+            noise_precision = items.sample_rows(users, noise_precision, pool)
+            noise_precision = users.sample_rows(items, noise_precision, pool)
+            average.add_sample()
             if epoch == 1 or (self.epochs - epoch) % _BATCH == 0:
-                learnt = average.update(sharpness, pool, restart=epoch <= burn_in + _BATCH)
+                learnt = average.update(noise_precision, pool, restart=epoch <= burn_in + _BATCH)
             yield Step(epoch, self.epochs, learnt)
 
     def _sides(self, train: Ratings, pool: Pool) -> list[Side]:
@@ -60,22 +61,20 @@ class BayesianMF(FactorModel, ExplicitModel):
         rngs = np.random.default_rng(self.seed).spawn(2)
         return [Side(*start, self.factors) for start in zip(cells, vectors, embeddings, rngs, strict=True)]
 
-    def shares(self, train: Ratings, learnt: Factors, items: Codes, values: Floats) -> Contributions:
-        """The posterior mean, under a normal prior with the spread of the users that were learnt."""
+    def contributions(self, train: Ratings, learnt: Factors, items: Codes, values: Floats) -> Contributions:
+        """The posterior mean, under a normal prior with the mean and covariance of the trained users."""
         assert isinstance(learnt, Posterior)
-        sample = slice(None, None, max(len(learnt.P) // 20_000, 1))
-        users = np.column_stack([learnt.P[sample], learnt.user_bias[sample]]).astype(np.float64)
-        centred = users - users.mean(axis=0)
-        covariance = centred.T @ centred / len(users) + 1e-4 * np.eye(learnt.rank + 1)
-        precision = learnt.user_variance[-1, 0] * np.linalg.inv(covariance)
-        return ridge_contributions(learnt, items, train.scale.standardize(values), precision, users.mean(axis=0))
+        return ridge_contributions(learnt, items, train.scale.standardize(values), *learnt.user_prior)
 
-    def fold_in(self, train: Ratings, scorer: Scorer, items: Codes, values: Floats) -> Scorer:
-        """The newcomer is as unsure as the users with about as many ratings."""
-        folded = super().fold_in(train, scorer, items, values)
+    def fold_in(self, scorer: Scorer, query: Query, pool: Pool) -> Scorer:
+        """Each user gets the mean variance of the trained users with about as many ratings."""
+        folded = super().fold_in(scorer, query, pool)
         assert isinstance(folded, Posterior)
-        peers = np.argsort(np.abs(np.log(train.user_counts / len(items))), kind="stable")[:30]
-        return replace(folded, user_variance=folded.user_variance[peers].mean(axis=0, keepdims=True))
+        trained = query.train.user_counts[: query.train.shape[0]]
+        counts, places = np.unique(query.history.user_counts, return_inverse=True)
+        peers = (np.argsort(np.abs(np.log(trained / count)), kind="stable")[:30] for count in counts)
+        variance = np.array([folded.user_variance[some].mean(axis=0) for some in peers])[places]
+        return replace(folded, user_variance=np.vstack([variance, folded.user_variance[-1:]]))
 
 
 def _start_biases(train: Ratings, users: Side, items: Side, pool: Pool) -> None:
@@ -96,19 +95,19 @@ class _Average:
         self.batch_size = self.size = 0
         self.mean: Posterior | None = None
 
-    def note(self) -> None:
+    def add_sample(self) -> None:
         for sums, side in zip(self.batch, self.sides, strict=True):
             sums[:, :-1] += side.vectors[:, : self.rank]
             sums[:, -1] += side.bias
         self.batch_size += 1
 
-    def update(self, sharpness: float, pool: Pool, restart: bool) -> Posterior:
+    def update(self, noise_precision: float, pool: Pool, restart: bool) -> Posterior:
         (users, items), old = self.sides, None if restart else self.mean
         self.size = self.batch_size + (self.size if old else 0)
         share = np.float32(self.batch_size / self.size)
         P, Q = (sums[:, :-1] / np.float32(self.batch_size) for sums in self.batch)
         rest: list[Array] = [sums[:, -1] / np.float32(self.batch_size) for sums in self.batch]
-        rest += [users.variance(items) / np.array([sharpness, 1], np.float32), items.variance(users)]
+        rest += [users.variance(items) / np.array([noise_precision, 1], np.float32), items.variance(users)]
         if old:
             P, Q = np.hstack([old.P, P]), np.hstack([(1 - share) * old.Q, share * Q])
             before = old.user_bias, old.item_bias, old.user_variance, old.item_variance
@@ -135,7 +134,7 @@ def _truncate(P: Floats, Q: Floats, user_counts: Array, item_counts: Array, rank
     U, singular, Vt = np.linalg.svd(user_root.T @ item_root)
     kept = min(rank, max(np.count_nonzero(singular > 1e-5 * singular[0]), 1))
     balance = np.maximum(singular[:kept], 1e-20) ** -0.5
-    turns = item_root @ Vt[:kept].T * balance, user_root @ U[:, :kept] * balance
+    rotations = item_root @ Vt[:kept].T * balance, user_root @ U[:, :kept] * balance
     return pool.map(
-        lambda side: np.asarray(side[0] @ side[1].astype(np.float32)), list(zip((P, Q), turns, strict=True))
+        lambda side: np.asarray(side[0] @ side[1].astype(np.float32)), list(zip((P, Q), rotations, strict=True))
     )

@@ -6,20 +6,20 @@ from functools import partial
 
 import numpy as np
 
+from factorscope.compute import grid
+from factorscope.compute.csr import CSR
 from factorscope.compute.pool import Pool
 from factorscope.dataset.ratings import Ratings
 from factorscope.inference.scorers.base import Scorer
 from factorscope.inference.scorers.factors import Factors
-from factorscope.kernels import grid
 from factorscope.kernels.arrays import Codes, Floats, evenly
 from factorscope.kernels.bpr import ascend
 from factorscope.kernels.simd import padded
-from factorscope.kernels.sparse import group
 from factorscope.models.base.factor import Contributions, FactorModel, require_convergence
 from factorscope.models.base.settings import epochs_setting, setting
 from factorscope.models.base.trainer import SearchAxis, SearchSpace, Step
 
-_LEAST_BAND = 200  # items; in a smaller band, an item would meet too few rivals
+_LEAST_BAND = 200  # items; in a smaller band, an item would meet too few negative samples
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -28,23 +28,24 @@ class BPR(FactorModel):
 
         ln σ(s_ui - s_uj) - reg/2·(|p_u|² + |q_i|² + |q_j|² + b_i² + b_j²)
 
-    for each rated item i and a random unrated item j. Only whether an item was rated counts, not the rating.
+    for each rated item i and a random unrated item j. Only whether an item was rated counts, not the rating,
+    except that a dislike is ranked below j.
     """
 
     id, title, summary, gives = "bpr", "BPR", "Learns to put rated items before unrated ones", "score"
 
     epochs: int | None = epochs_setting(most=200)
-    lr: float = setting("Size of each step", 0.03, limits=(1e-6, 100.0), search=(0.005, 0.15))
-    reg: float | None = setting("Pull of every parameter towards zero", limits=(0.0, 100.0), search=(0.001, 0.25))
+    lr: float = setting("Learning rate", 0.03, limits=(1e-6, 100.0), search=(0.005, 0.15))
+    reg: float | None = setting("L2 regularization of every parameter", limits=(0.0, 100.0), search=(0.001, 0.25))
 
-    def plan(self, train: Ratings) -> SearchSpace:
+    def search_space(self, train: Ratings) -> SearchSpace:
         return SearchSpace({"reg": SearchAxis(0.015, 2)}, (50, 100, 150, 200), overfits=True)
 
     def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
         assert self.epochs and self.reg is not None
         learnt = Factors.unbiased(*self.random_vectors(train.shape, 0.03), self.factors)
-        side = max(min(max(grid.side_for(len(train)), 2), len(train.items) // _LEAST_BAND), 1)
-        # Dealt out by popularity, the bands are alike, so a rival from an item's own band is a fair one.
+        side = max(min(max(grid.side_for(len(train.cells)), 2), len(train.items) // _LEAST_BAND), 1)
+        # The bands have equal popularity, so sampling negatives within a band is unbiased.
         turn, place = np.divmod(train.item_ranks, np.int32(side))
         item_bands = np.where(turn % 2, side - 1 - place, place)
         # While training, items are numbered band by band: threads would fight over the cache lines of mixed bands.
@@ -56,12 +57,12 @@ class BPR(FactorModel):
         rng = np.random.default_rng([self.seed, 1])
         queue = rng.permutation(len(train.users)).astype(np.int32)
         turns, counts = np.argsort(queue).astype(np.int32), train.user_counts[queue]
-        rows = group(turns[train.user_codes], numbers[train.item_codes], train.values, counts)
+        rows = CSR.group(turns[train.cells.users], numbers[train.cells.items], train.signs(train.cells.values), counts)
         blocks = grid.cut(np.repeat(queue, counts), *rows[1:], grid.bands(counts, side)[turns], item_bands, side)
         state = learnt.P, Q, bias, np.float32(self.lr), np.float32(self.reg)
 
         def run(keys: list[int], block: int) -> None:
-            ascend(*blocks.block(block)[:2], members[block % side], keys[block], *state)
+            ascend(*blocks.block(block), members[block % side], keys[block], *state)
 
         for epoch in range(1, self.epochs + 1):
             keys = rng.integers(2**62, size=side**2).tolist()
@@ -71,28 +72,35 @@ class BPR(FactorModel):
             require_convergence(learnt, self.lr, epoch)
             yield Step(epoch, self.epochs, learnt)
 
-    def measure_loss(self, train: Ratings, scorer: Scorer, pool: Pool) -> float:
+    def training_loss(self, train: Ratings, scorer: Scorer, pool: Pool) -> float:
         """The mean of -ln σ(s_ui - s_uj) over a fixed sample of ratings and random items."""
-        rows = evenly(len(train), 50_000)
-        users, others = train.user_codes[rows], np.random.default_rng(0).integers(len(train.items), size=len(rows))
-        margins = scorer.pairs(users, train.item_codes[rows], pool) - scorer.pairs(users, others.astype(np.int32), pool)
+        rows = evenly(len(train.cells), 50_000)
+        users, others = train.cells.users[rows], np.random.default_rng(0).integers(len(train.items), size=len(rows))
+        margins = scorer.pairs(users, train.cells.items[rows], pool) - scorer.pairs(
+            users, others.astype(np.int32), pool
+        )
         return float(np.logaddexp(0, -margins).mean())
 
-    def shares(self, train: Ratings, learnt: Factors, items: Codes, values: Floats) -> Contributions:
-        """Newton's method on the same objective, with a sample of the catalogue as rivals."""
+    def contributions(self, train: Ratings, learnt: Factors, items: Codes, values: Floats) -> Contributions:
+        """Newton's method on the same objective, with a sample of the catalogue as negatives."""
         assert self.reg is not None
-        others = np.setdiff1d(np.argsort(train.item_ranks)[evenly(len(train.items), 1500)], items)
+        others = np.setdiff1d(np.argsort(train.item_ranks)[evenly(train.shape[1], 1500)], items)
         if not len(others):
             return Contributions(np.zeros((len(items), self.factors)))
-        rated, rivals = (learnt.Q[some, : self.factors] for some in (items, others))
-        head_start = learnt.item_bias[items, None] - learnt.item_bias[others]
+        rated, negatives = (learnt.Q[some, : self.factors] for some in (items, others))
+        bias_gaps, signs = learnt.item_bias[items, None] - learnt.item_bias[others], train.signs(values)[:, None]
         ridge, vector = max(self.reg, 1e-3) * len(items) + 0.1, np.zeros(self.factors, np.float32)
         for _ in range(10):
-            swaps = 0.5 - 0.5 * np.tanh(0.5 * (head_start + (rated @ vector)[:, None] - rivals @ vector))
-            pulls = (swaps.sum(axis=1)[:, None] * rated - swaps @ rivals) / len(others)
-            bends = swaps * (1 - swaps) / len(others)
-            cross = rated.T @ (bends @ rivals)
-            hessian = (rated.T * bends.sum(axis=1)) @ rated + (rivals.T * bends.sum(axis=0)) @ rivals - cross - cross.T
-            step = np.linalg.solve(hessian + ridge * np.eye(self.factors), pulls.sum(axis=0) - ridge * vector)
+            swaps = 0.5 - 0.5 * np.tanh(0.5 * signs * (bias_gaps + (rated @ vector)[:, None] - negatives @ vector))
+            gradients = signs * (swaps.sum(axis=1)[:, None] * rated - swaps @ negatives) / len(others)
+            curvatures = swaps * (1 - swaps) / len(others)
+            cross = rated.T @ (curvatures @ negatives)
+            hessian = (
+                (rated.T * curvatures.sum(axis=1)) @ rated
+                + (negatives.T * curvatures.sum(axis=0)) @ negatives
+                - cross
+                - cross.T
+            )
+            step = np.linalg.solve(hessian + ridge * np.eye(self.factors), gradients.sum(axis=0) - ridge * vector)
             vector += step / max(np.linalg.norm(step), 1)
-        return Contributions(pulls / ridge, prior=vector - pulls.sum(axis=0) / ridge)
+        return Contributions(gradients / ridge, prior=vector - gradients.sum(axis=0) / ridge)

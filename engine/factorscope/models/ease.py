@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from factorscope.compute import linalg, memory
+from factorscope.compute.csr import CSR
 from factorscope.compute.pool import Pool
 from factorscope.dataset.ratings import Ratings
 from factorscope.errors import DivergedError
-from factorscope.inference.scorers.weights import DenseWeights, ThinWeights
-from factorscope.kernels.arrays import CSR, Floats
+from factorscope.inference.scorers.weights import DenseWeights, LowRankWeights
+from factorscope.kernels.arrays import Floats
 from factorscope.models.base.itemwise import ItemwiseModel
 from factorscope.models.base.settings import setting
 from factorscope.models.base.trainer import SearchAxis, SearchSpace, Step
@@ -30,7 +31,7 @@ class EASE(ItemwiseModel):
 
     id, title, summary = "ease", "EASE", "A weight from every item to every other, in closed form"
 
-    reg: float | None = setting("Pull of weights towards zero", limits=(0.01, 1e9), search=(5.0, 5000.0))
+    reg: float | None = setting("L2 regularization of the weights", limits=(0.01, 1e9), search=(5.0, 5000.0))
 
     @staticmethod
     def order(train: Ratings) -> int:
@@ -44,8 +45,8 @@ class EASE(ItemwiseModel):
         way_forward = "Use ials or blend, which need no table of item weights, or keep only the most rated items."
         memory.require(size, f"EASE on {items:,} items", way_forward)
 
-    def plan(self, train: Ratings) -> SearchSpace:
-        return SearchSpace({"reg": SearchAxis(150 * (len(train) / 1e5) ** 0.4, 2)})
+    def search_space(self, train: Ratings) -> SearchSpace:
+        return SearchSpace({"reg": SearchAxis(150 * (len(train.cells) / 1e5) ** 0.4, 2)})
 
     def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
         assert self.reg is not None
@@ -66,7 +67,7 @@ class EASE(ItemwiseModel):
             explained = np.einsum("ik,ik->i", L, L)
             gain = 1 / np.maximum(1 - explained, np.float32(1e-6))
             L *= for_items[:, None]
-            yield Step(100, 100, ThinWeights(histories, L, gain / for_items**2, explained * gain))
+            yield Step(100, 100, LowRankWeights(histories, L, gain / for_items**2, explained * gain))
         else:
             G /= -G.diagonal() * for_items
             G *= for_items[:, None]

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from factorscope.compute import grid
 from factorscope.compute.pool import Pool
 from factorscope.dataset.ratings import Ratings
 from factorscope.inference.scorers.factors import Factors
-from factorscope.kernels import grid
 from factorscope.kernels.arrays import Codes, Floats
-from factorscope.kernels.sgd import descend
+from factorscope.kernels.sgd import descend, shuffle
 from factorscope.models.base.factor import (
     Contributions,
     ExplicitModel,
@@ -39,23 +39,28 @@ class FunkSVD(FactorModel, ExplicitModel):
     id, title, summary = "funk", "Funk SVD", "Gradient descent on the known ratings"
 
     epochs: int | None = epochs_setting(most=120)
-    lr: float = setting("Size of each step", 0.01, limits=(1e-6, 100.0), search=(0.002, 0.03))
-    reg: float | None = setting("Pull of every parameter towards zero", limits=(0.0, 100.0), search=(0.005, 0.4))
+    lr: float = setting("Learning rate", 0.01, limits=(1e-6, 100.0), search=(0.002, 0.03))
+    reg: float | None = setting("L2 regularization of every parameter", limits=(0.0, 100.0), search=(0.005, 0.4))
 
-    def plan(self, train: Ratings) -> SearchSpace:
+    def search_space(self, train: Ratings) -> SearchSpace:
         """Biases are learnt in ten epochs, but where users have few ratings the vectors take fifty to grow."""
-        looks = (6, 9, 12, 16, 20, 25, 30, 36, 43, 51, 60, 70, 85, 100, 120)
+        checkpoints = (6, 9, 12, 16, 20, 25, 30, 36, 43, 51, 60, 70, 85, 100, 120)
         return SearchSpace(
-            {"reg": SearchAxis(0.1 * min(1e5 / len(train), 1) ** 0.15, 1.45)}, looks, overfits=True, stalls=True
+            {"reg": SearchAxis(0.1 * min(1e5 / len(train.cells), 1) ** 0.15, 1.45)},
+            checkpoints,
+            overfits=True,
+            stalls=True,
         )
 
     def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
         assert self.epochs and self.reg is not None
         learnt = Factors.unbiased(*self.random_vectors(train.shape, 0.03), self.factors, train.scale)
-        side = grid.side_for(len(train))
+        side = grid.side_for(len(train.cells))
         bands = grid.bands(train.user_counts, side), grid.bands(train.item_counts, side)
-        blocks = grid.cut(train.user_codes, train.item_codes, train.scale.standardize(train.values), *bands, side)
-        pool.map(lambda block: grid.shuffle(*blocks.block(block), (self.seed << 10) + block), range(side**2))
+        blocks = grid.cut(
+            train.cells.users, train.cells.items, train.scale.standardize(train.cells.values), *bands, side
+        )
+        pool.map(lambda block: shuffle(*blocks.block(block), (self.seed << 10) + block), range(side**2))
         state = (learnt.P, learnt.Q, learnt.user_bias, learnt.item_bias, np.float32(self.lr), np.float32(self.reg))
         for epoch in range(1, self.epochs + 1):
             for diagonal in blocks.diagonals():
@@ -63,7 +68,7 @@ class FunkSVD(FactorModel, ExplicitModel):
             require_convergence(learnt, self.lr, epoch)
             yield Step(epoch, self.epochs, learnt)
 
-    def shares(self, train: Ratings, learnt: Factors, items: Codes, values: Floats) -> Contributions:
+    def contributions(self, train: Ratings, learnt: Factors, items: Codes, values: Floats) -> Contributions:
         """The point that the steps tend to: ridge regression, with `reg` counted once for each rating."""
         assert self.reg is not None
         precision = (self.reg * len(items) + 2) * np.eye(self.factors + 1)

@@ -7,9 +7,10 @@ from statistics import NormalDist
 import numpy as np
 
 from factorscope.compute import linalg
+from factorscope.compute.csr import CSR
 from factorscope.compute.pool import Pool, row_chunks
 from factorscope.dataset.ratings import Ratings
-from factorscope.kernels.arrays import CSR, Array, Floats
+from factorscope.kernels.arrays import Array, Floats
 from factorscope.kernels.exact import sample_rows
 
 _FEATURES = 64
@@ -24,8 +25,8 @@ class Side:
 
     def __init__(self, cells: CSR, vectors: Floats, embedding: Floats, rng: np.random.Generator, rank: int) -> None:
         self.cells, self.vectors, self.rank, self.rng = cells, vectors, rank, rng
-        self.counts, self.spans = cells.counts, row_chunks(cells.starts, work=60_000, per_row=24)
-        self.shares = (self.counts / len(cells.columns)).astype(np.float32)
+        self.counts, self.spans = cells.counts, row_chunks(cells.indptr, work=60_000, per_row=24)
+        self.shares = (self.counts / len(cells.indices)).astype(np.float32)
         self.bias, self.weight = np.zeros(len(vectors), np.float32), np.ones(len(vectors), np.float32)
         self.report = np.zeros((len(vectors), 2), np.float32)
         self.features = _features(embedding, self.counts)
@@ -61,10 +62,15 @@ class Side:
         self.precision[self.places, : self.rank], self.precision[-1, 0] = precision[:, :-1], precision[-1, -1]
         self.pull_map[:, self.places] = W @ precision
 
-    def sample_rows(self, other: "Side", sharpness: float, pool: Pool) -> float:
-        """Draw each row, and its noise level. `sharpness` is the noise's overall precision; so is the result."""
+    def sample_rows(self, other: "Side", noise_precision: float, pool: Pool) -> float:
+        """Draw each row, and its noise level. Returns a new draw of the overall noise precision."""
         (starts, columns, targets), key = self.cells, int(self.rng.integers(2**62))
-        fixed = (other.vectors, other.bias, other.weight * np.float32(sharpness), other.typical.astype(np.float32))
+        fixed = (
+            other.vectors,
+            other.bias,
+            other.weight * np.float32(noise_precision),
+            other.typical.astype(np.float32),
+        )
         prior = self.precision, self.rank, _normals()
 
         def draw(rows: slice) -> None:
@@ -75,10 +81,10 @@ class Side:
         self.measure(pool, first=draw)
         squares = self.report[:, 0]
         self.weight[:] = self.rng.standard_gamma((_STEADINESS + self.counts) / 2) * 2 / (_STEADINESS + squares)
-        return float(self.rng.gamma(1 + len(columns) / 2, 1 / (0.1 + self.weight @ squares / sharpness / 2)))
+        return float(self.rng.gamma(1 + len(columns) / 2, 1 / (0.1 + self.weight @ squares / noise_precision / 2)))
 
     def variance(self, other: "Side") -> Floats:
-        """(noise, doubt) for each row, and last for a row with no ratings."""
+        """(noise, posterior variance) for each row, and last for a row with no ratings."""
         noise = (_STEADINESS + self.report[:, 0]) / (_STEADINESS + self.counts - 2)
         unknown = 1.0, np.append(other.typical[: self.rank], 1) @ self.covariance.diagonal() + self.bias.var()
         return np.vstack([np.column_stack([noise, self.report[:, 1]]), unknown]).astype(np.float32)

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from factorscope.compute.pool import Pool
+from factorscope.compute.pool import Pool, row_chunks
 from factorscope.dataset.ratings import Ratings
+from factorscope.inference.query import Query
 from factorscope.inference.scorers.base import Scorer
 from factorscope.inference.scorers.factors import Factors
 from factorscope.kernels.arrays import Codes, Floats, evenly
-from factorscope.kernels.cg import solve_rows
 from factorscope.kernels.exact import solve_implicit_rows
+from factorscope.kernels.simd import aligned_zeros, padded
 from factorscope.models.base.alternating import Job, alternate
 from factorscope.models.base.factor import Contributions, FactorModel
 from factorscope.models.base.implicit import ImplicitModel
@@ -23,15 +24,15 @@ _FADED = 1e-4  # of the longest vector, or of 1 where a large `reg` has faded th
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class ImplicitALS(FactorModel, ImplicitModel):
-    """Hu, Koren and Volinsky's model of who takes up what. Over every cell, rated or not, it minimizes
+    """Hu, Koren and Volinsky's model of implicit feedback. Over every cell, rated or not, it minimizes
 
         Σ c·(t - p_u·q_i)² + reg·(Σ |p_u|² + Σ |q_i|²)
 
     where t = 1 and c = 1 + alpha·r for a rated cell, and t = 0 and c = 1 elsewhere. r is the rating out of
-    five, or the count.
+    five, or the count. A dislike has t = -1.
     """
 
-    id, title, summary = "ials", "Implicit ALS", "Learns who takes up what; quick, with good lists"
+    id, title, summary = "ials", "Implicit ALS", "Implicit feedback by least squares; quick, with good lists"
     gives, exact = "score", True
 
     factors: int = factors_setting(128)
@@ -39,13 +40,13 @@ class ImplicitALS(FactorModel, ImplicitModel):
     alpha: float | None = setting(
         "Extra weight of a rated cell, times its rating or count", limits=(0.0, 1e4), search=(0.05, 20.0)
     )
-    reg: float | None = setting("Pull of vectors towards zero", limits=(1e-6, 1e6), search=(1.0, 1000.0))
+    reg: float | None = setting("L2 regularization of the vectors", limits=(1e-6, 1e6), search=(1.0, 1000.0))
     solver: str = setting("Conjugate gradients, or the exact solve", "cg", choices=("cg", "exact"))
 
-    def plan(self, train: Ratings) -> SearchSpace:
+    def search_space(self, train: Ratings) -> SearchSpace:
         """A `reg` past a singular value of the weighted matrix wipes out its factor, so a small table starts lower."""
-        rows = evenly(len(train), 10_000)
-        counts = train.user_counts[train.user_codes[rows]] * train.item_counts[train.item_codes[rows]]
+        rows = evenly(len(train.cells), 10_000)
+        counts = train.user_counts[train.cells.users[rows]] * train.item_counts[train.cells.items[rows]]
         strength = self.mean_strength(train)
         alpha = 1.75 / strength if self.alpha is None else self.alpha
         largest = (1 + alpha * strength) * float(np.sqrt(counts.mean()))  # roughly
@@ -57,13 +58,13 @@ class ImplicitALS(FactorModel, ImplicitModel):
     def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
         assert self.epochs and self.reg is not None
         learnt = Factors.unbiased(*self.random_vectors(train.shape, 0.1), self.factors)
-        reg, zero = np.float32(self.reg), np.float32(0)
+        reg = np.float32(self.reg)
 
         def solve(job: Job) -> None:
             if self.solver == "exact":
-                solve_implicit_rows(*job.rows[:4], job.other[0], job.spectrum + reg)
+                solve_implicit_rows(*job.side.cells, job.side.vectors, job.other.vectors, job.spectrum + reg)
             else:
-                solve_rows(*job.rows, *job.other, True, job.spectrum + reg, zero, zero, *job.effort)
+                job.solve(implicit=True, ridge=job.spectrum + reg)
 
         by_user, by_item = (rows.mapped(lambda r: self._weights(train, r)) for rows in (train.by_user, train.by_item))
         for step in alternate(learnt, by_user, by_item, self.epochs, solve, pool):
@@ -71,31 +72,56 @@ class ImplicitALS(FactorModel, ImplicitModel):
                 pool.map(_clear_faded, (learnt.P, learnt.Q))
             yield step
 
-    def measure_loss(self, train: Ratings, scorer: Scorer, pool: Pool) -> float:
+    def training_loss(self, train: Ratings, scorer: Scorer, pool: Pool) -> float:
         """The sum above for each rating; its part over rated cells is taken from a sample of a large table."""
         assert isinstance(scorer, Factors) and self.reg is not None
-        rows = evenly(len(train), 200_000)
-        scores = scorer.pairs(train.user_codes[rows], train.item_codes[rows], pool)
-        rated = (1 + self._weights(train, train.values[rows])) * (1 - scores) ** 2 - scores**2
+        rows = evenly(len(train.cells), 200_000)
+        scores = scorer.pairs(train.cells.users[rows], train.cells.items[rows], pool)
+        values = train.cells.values[rows]
+        rated = (1 + np.abs(self._weights(train, values))) * (train.signs(values) - scores) ** 2 - scores**2
         users, items = scorer.P.T @ scorer.P, scorer.Q.T @ scorer.Q
         everywhere = np.vdot(users, items) + self.reg * (users.trace() + items.trace())
-        return float(rated.mean(dtype=np.float64) + everywhere / len(train))
+        return float(rated.mean(dtype=np.float64) + everywhere / len(train.cells))
 
-    def shares(self, train: Ratings, learnt: Factors, items: Codes, values: Floats) -> Contributions:
+    def fold_in(self, scorer: Scorer, query: Query, pool: Pool) -> Scorer:
+        """The exact solve of training, for all the users at once."""
+        assert isinstance(scorer, Factors) and self.reg is not None
+        if len(query) == 1:  # quicker than rotating every item's vector
+            return super().fold_in(scorer, query, pool)
+        spectrum, rotation = np.linalg.eigh(self._gram(query.train, scorer).astype(np.float64))
+        items, users = (
+            padded(scorer.Q[:, : scorer.rank] @ rotation.astype(np.float32)),
+            aligned_zeros(len(query), scorer.rank),
+        )
+        ridge = padded(np.maximum(spectrum, 0)[None])[0] + np.float32(self.reg)
+        indptr, indices, weights = query.history.by_user.mapped(lambda values: self._weights(query.train, values))
+
+        def solve(rows: slice) -> None:
+            solve_implicit_rows(indptr[rows.start : rows.stop + 1], indices, weights, users[rows], items, ridge)
+
+        pool.map(solve, row_chunks(indptr))
+        return scorer.for_users(users[:, : scorer.rank] @ rotation.T, np.zeros(len(query)))
+
+    def contributions(self, train: Ratings, learnt: Factors, items: Codes, values: Floats) -> Contributions:
         assert self.reg is not None
-        Y, weights = learnt.Q[items, : self.factors].astype(np.float64), self._weights(train, values)
-        gram = (learnt.Q.T @ learnt.Q)[: self.factors, : self.factors]
-        A = gram + (Y.T * weights) @ Y + self.reg * np.eye(self.factors)
-        return Contributions(np.linalg.solve(A, Y.T * (1 + weights)).T)
+        Y, weights = learnt.Q[items, : self.factors].astype(np.float64), np.abs(self._weights(train, values))
+        A = self._gram(train, learnt) + (Y.T * weights) @ Y + self.reg * np.eye(self.factors)
+        return Contributions(np.linalg.solve(A, Y.T * (train.signs(values) * (1 + weights))).T)
+
+    def _gram(self, train: Ratings, learnt: Factors) -> Floats:
+        trained = learnt.Q[: train.shape[1]]  # not the items that were placed by their features
+        return (trained.T @ trained)[: self.factors, : self.factors]
 
     def _weights(self, train: Ratings, values: Floats) -> Floats:
-        return np.float32(self.alpha) * self.strengths(train, values)
+        """alpha·r, with the sign of the target. It is kept off 0 so that a dislike keeps its sign."""
+        return np.float32(self.alpha or 1e-30) * self.strengths(train, values)
 
 
 def _clear_faded(vectors: Floats) -> None:
-    """A row with no ties to the rest fades towards zero, and what is left of its start would list items by lot.
+    """Set to zero the vectors of rows that are not connected to the rest.
 
-    At zero all items tie, so the most rated come first.
+    They fade towards zero, and what is left of their random start would order items at random. At zero all items
+    tie, so the most popular come first.
     """
     squares = np.einsum("ik,ik->i", vectors, vectors)
     vectors[squares < _FADED**2 * max(squares.max(), 1)] = 0

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from factorscope.compute import memory
+from factorscope.compute.csr import CSR
 from factorscope.compute.pool import Pool
 from factorscope.dataset.ratings import Ratings
 from factorscope.errors import SettingError
 from factorscope.inference.scorers.weights import SparseWeights
-from factorscope.kernels.arrays import CSR
 from factorscope.kernels.neighbours import nearest
-from factorscope.kernels.sparse import transpose
 from factorscope.models.base.itemwise import ItemwiseModel, kept_neighbours
 from factorscope.models.base.settings import setting
 from factorscope.models.base.trainer import SearchAxis, SearchSpace, Step
@@ -31,7 +30,9 @@ class ItemKNN(ItemwiseModel):
     id, title, summary = "knn", "Item kNN", "Items that the same people rated"
 
     neighbours: int | None = setting("Neighbours kept for each item", limits=(1, 5000), search=(10, 1000))
-    shrink: float | None = setting("Distrust of pairs with few shared users", limits=(0.0, 1e6), search=(1.0, 500.0))
+    shrink: float | None = setting(
+        "Shrinkage of similarities that rest on few shared users", limits=(0.0, 1e6), search=(1.0, 500.0)
+    )
     similarity: str = setting("How items are compared", "cosine", choices=("cosine", "pearson"), search_choices=True)
 
     def check(self, train: Ratings) -> None:
@@ -46,22 +47,22 @@ class ItemKNN(ItemwiseModel):
         size = 16 * len(train.items) * min(self.neighbours or 400, len(train.items))
         memory.require(size, f"Item kNN on {len(train.items):,} items", "Keep fewer neighbours.")
 
-    def plan(self, train: Ratings) -> SearchSpace:
+    def search_space(self, train: Ratings) -> SearchSpace:
         return SearchSpace({"neighbours": SearchAxis(50, 2.5), "shrink": SearchAxis(10, 4)})
 
     def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
         assert self.neighbours and self.shrink is not None
         by_item = self._unit_columns(train)
-        given = *by_item, *transpose(by_item, train.user_counts), np.float32(self.shrink), train.item_ranks
-        W = yield from kept_neighbours(nearest, given, by_item.starts, self.neighbours, pool)
+        given = *by_item, *by_item.transposed(train.user_counts), np.float32(self.shrink), train.item_ranks
+        W = yield from kept_neighbours(nearest, given, by_item.indptr, self.neighbours, pool)
         yield Step(1, 1, SparseWeights(self.input_rows(train, train.by_user), W))
 
     def _unit_columns(self, train: Ratings) -> CSR:
-        starts, raters, values = self.input_rows(train, train.by_item)
+        indptr, raters, values = self.input_rows(train, train.by_item)
         counts = train.item_counts
         if self.similarity == "pearson":
-            means = np.add.reduceat(values, starts[:-1], dtype=np.float64) / counts
+            means = np.add.reduceat(values, indptr[:-1], dtype=np.float64) / counts
             values -= np.repeat(means.astype(np.float32), counts)
-        lengths = np.sqrt(np.add.reduceat(np.square(values), starts[:-1]))
+        lengths = np.sqrt(np.add.reduceat(np.square(values), indptr[:-1]))
         values /= np.repeat(np.where(lengths > 1e-5, lengths, np.float32(np.inf)), counts)
-        return CSR(starts, raters, values)
+        return CSR(indptr, raters, values)

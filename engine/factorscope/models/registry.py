@@ -1,9 +1,17 @@
-"""Every model, by its id."""
+"""Every model by its id: the built-in ones, those of installed packages, and those that a program registers."""
 
+import re
+import warnings
 from collections.abc import Mapping
-from typing import Any
+from importlib.metadata import entry_points
+from inspect import isabstract
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeVar
 
-from factorscope.errors import SettingError
+from factorscope.dataset.ratings import Ratings
+from factorscope.errors import SettingError, StoreError
+from factorscope.inference.fitted import Fitted
 from factorscope.models.als import ALS
 from factorscope.models.base.model import Model
 from factorscope.models.baselines import Bias, Mean, Popular, Random
@@ -14,9 +22,14 @@ from factorscope.models.ease import EASE
 from factorscope.models.funk import FunkSVD
 from factorscope.models.ials import ImplicitALS
 from factorscope.models.knn import ItemKNN
+from factorscope.models.recency import BuyAgain, Trending
 from factorscope.models.svd import TruncatedSVD
 
-_ALL: tuple[type[Model], ...] = (
+Class = TypeVar("Class", bound=type[Model])
+
+ENTRY_POINTS = "factorscope.models"
+
+_BUILT_IN: tuple[type[Model], ...] = (
     FunkSVD,
     ALS,
     ImplicitALS,
@@ -29,18 +42,38 @@ _ALL: tuple[type[Model], ...] = (
     Mean,
     Bias,
     Popular,
+    Trending,
+    BuyAgain,
     Random,
 )
-MODELS = {model.id: model for model in _ALL}
+MODELS = {model.id: model for model in _BUILT_IN}
+
+
+def register(model: Class) -> Class:
+    """Make a subclass of `fs.Model` known by its `id` to `create`, `compare`, `tune` and stored runs.
+
+    Returns the class, so that this can be a decorator. To reach the CLI and the app too, a package names the class
+    in the entry-point group "factorscope.models".
+    """
+    if not isinstance(model, type) or not issubclass(model, Model):
+        raise SettingError(f"register takes a subclass of fs.Model, not {model!r}.")
+    if isabstract(model) or not hasattr(model, "gives"):
+        lacking = ", ".join(sorted(model.__abstractmethods__)) or "gives"
+        raise SettingError(f"{model.__name__} cannot be registered until it defines {lacking}.")
+    if not re.fullmatch(r"[a-z][a-z0-9_-]{0,39}", model.id):  # it becomes part of a run's file name
+        raise SettingError(f"{model.id!r} will not do as a model's id. Use small letters, digits, - and _.")
+    taken = MODELS.get(model.id, model)
+    if (taken.__module__, taken.__qualname__) != (model.__module__, model.__qualname__):
+        raise SettingError(f"The id {model.id!r} belongs to {taken.__name__}. Give {model.__name__} an id of its own.")
+    MODELS[model.id] = model
+    return model
 
 
 def create(model: str | Model | type[Model], settings: Mapping[str, Any] | None = None) -> Model:
-    """A new model from an id, a class or another model, and settings, which may be text as people type it."""
+    """A new, unfitted model from an id, a class or another model, and settings, which may be text as typed."""
     if isinstance(model, Model):
-        settings = model.given | dict(settings or {})
-    if not isinstance(model, str):
-        model = model.id
-    if (kind := MODELS.get(model.strip().lower())) is None:
+        return create(type(model), model.given | dict(settings or {}))
+    if (kind := MODELS.get(model.strip().lower()) if isinstance(model, str) else model) is None:
         raise SettingError(f"There is no model {model!r}. The models are: {', '.join(MODELS)}.")
     declared, values = kind.declared(), {}
     for name, value in (settings or {}).items():
@@ -49,3 +82,33 @@ def create(model: str | Model | type[Model], settings: Mapping[str, Any] | None 
             raise SettingError(f"{kind.title} has no setting {name!r}. {known}")
         values[name] = declared[name].parse(value) if isinstance(value, str) else value
     return kind(**values)
+
+
+def load_model(path: str | PathLike[str], train: Ratings | None = None) -> Model:
+    """The model that `model.save` wrote, or the model of a run's file.
+
+    `train` saves reading the training events, where the caller has the same ones already.
+    """
+    from factorscope.store import archive, models
+
+    with archive.opened(Path(path)) as (members, manifest):
+        if manifest.model not in MODELS:
+            raise StoreError(
+                f"{path} holds the model {manifest.model!r}, which is not installed. Install the package that "
+                "provides it, or call fs.register on its class first."
+            )
+        train, scorer = models.read(members, manifest, train)
+        fitted = Fitted(train, create(manifest.model, manifest.settings), scorer)
+        return create(manifest.model, manifest.given).with_fitted(fitted)
+
+
+def _register_installed() -> None:
+    """One broken package must not take the other models with it."""
+    for point in entry_points(group=ENTRY_POINTS):
+        try:
+            register(point.load())
+        except Exception as error:
+            warnings.warn(f"The model {point.name!r} ({point.value}) cannot be loaded: {error}", stacklevel=1)
+
+
+_register_installed()

@@ -47,7 +47,7 @@ class TruncatedSVD(FactorModel, ExplicitModel):
         assert isinstance(scorer, Spectral)
         return scorer
 
-    def plan(self, train: Ratings) -> SearchSpace:
+    def search_space(self, train: Ratings) -> SearchSpace:
         return SearchSpace({"factors": SearchAxis(min(12, max(min(train.shape) // 6, 1)), 1.7)})
 
     def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
@@ -90,5 +90,5 @@ class TruncatedSVD(FactorModel, ExplicitModel):
             vectors = times(tall, vectors) / np.where(singular > 1e-7 * singular[0], singular, np.inf)
         return singular, vectors
 
-    def shares(self, train: Ratings, learnt: Factors, items: Codes, values: Floats) -> Contributions:
+    def contributions(self, train: Ratings, learnt: Factors, items: Codes, values: Floats) -> Contributions:
         return Contributions((values - learnt.mean)[:, None] * learnt.Q[items].astype(np.float64))

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from factorscope.compute.pool import Pool
-from factorscope.dataset.ratings import Kind
+from factorscope.dataset.log import Kind
 from factorscope.errors import DataError
 from factorscope.kernels.arrays import Array, Codes
 from factorscope.read import convert, names

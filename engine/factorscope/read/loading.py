@@ -10,7 +10,9 @@ from typing import Any, NamedTuple, get_args
 import pandas as pd
 import pyarrow as pa
 
-from factorscope.dataset.ratings import Kind, Ratings
+from factorscope.dataset.features import Features
+from factorscope.dataset.log import Kind
+from factorscope.dataset.ratings import Ratings
 from factorscope.errors import DataError, FactorscopeError, SettingError
 from factorscope.read import files, gather, names, shapes
 from factorscope.read.catalog import describes_items, read_catalog
@@ -32,6 +34,7 @@ def load(
     kind: Kind | None = None,
     columns: Columns | None = None,
     progress: Callable[[str, float], object] | None = None,
+    repeats: bool = False,
 ) -> Ratings:
     """Read a data set's name, a path ("-" is standard input), a DataFrame or a scipy sparse matrix.
 
@@ -64,11 +67,11 @@ def load(
     if len(cells.values) > _MANY_ROWS:
         pa.default_memory_pool().release_unused()
     cells.notes = {"format": table.form} | cells.notes | ({"terms": TERMS} if dataset else {})
-    ratings = settle(cells, table.name, kind)
+    ratings = replace(settle(cells, table.name, kind), repeats=repeats)
     if file and source != "-":
         ratings = replace(ratings, name=dataset.name if dataset else Path(source).resolve().name)
     if items is None and roles and describes_items(table, roles["item"]):
-        return replace(ratings, catalog=read_catalog(table, ratings.items, roles["item"])[0])
+        return _described(ratings, read_catalog(table, ratings.items, roles["item"])[0])
     return _with_items(ratings, items, file)
 
 
@@ -138,12 +141,18 @@ def _with_items(ratings: Ratings, items: Any, file: File | None) -> Ratings:
             raise DataError(
                 f"{table.name} has none of the items, such as {example}. Put their ids in its first column."
             )
-        ratings.notes["items_table"] = table.name
+        ratings.read_notes["items_table"] = table.name
     elif (catalog := _found(ratings, file.items_beside() if file else [], "items_table")) is None:
         return ratings
     if file and "imdb" not in catalog and (links := _found(ratings, file.links_beside(), "links_table")) is not None:
         catalog = catalog.join(links.filter(["imdb"]))
-    return replace(ratings, catalog=catalog)
+    return _described(ratings, catalog)
+
+
+def _described(ratings: Ratings, catalog: pd.DataFrame) -> Ratings:
+    kinds: Any = {"title": "text", "year": "number", "genres": "tags", "imdb": "unused"}
+    title, group = (name if name in catalog else None for name in ("title", "genres"))
+    return replace(ratings, item_features=Features(catalog, {name: kinds[name] for name in catalog}, title, group))
 
 
 def _found(ratings: Ratings, candidates: list[File], note: str) -> pd.DataFrame | None:
@@ -152,10 +161,10 @@ def _found(ratings: Ratings, candidates: list[File], note: str) -> pd.DataFrame 
         try:
             catalog, share = read_catalog(open_table(file), ratings.items)
         except FactorscopeError as error:
-            ratings.notes[note] = f"not used: {error}"
+            ratings.read_notes[note] = f"not used: {error}"
             continue
         if share >= _ENOUGH_TITLES:
-            ratings.notes[note] = file.name
+            ratings.read_notes[note] = file.name
             return catalog
-        ratings.notes[note] = f"{file.name} not used: it has only {share:.0%} of the items. --items insists on it."
+        ratings.read_notes[note] = f"{file.name} not used: it has only {share:.0%} of the items. --items insists on it."
     return None

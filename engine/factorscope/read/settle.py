@@ -3,16 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from factorscope.compute.pool import Pool, chunks
-from factorscope.dataset.ratings import Kind, Ratings
+from factorscope.dataset.events import Events
+from factorscope.dataset.log import Kind
+from factorscope.dataset.ratings import Ratings
 from factorscope.dataset.vocabulary import Vocabulary
 from factorscope.errors import DataError
 from factorscope.kernels.arrays import Array
 from factorscope.read import names
 from factorscope.read.convert import NO_TIME
 from factorscope.read.gather import Cells
-
-_FEW_ROWS = 500_000  # so few are checked for repeats far sooner than numba is imported
 
 
 def settle(cells: Cells, name: str, kind: Kind | None) -> Ratings:
@@ -27,8 +26,7 @@ def settle(cells: Cells, name: str, kind: Kind | None) -> Ratings:
         _leave_out(cells, cells.values == 0, "zero_counts")
     if kind == "prices":
         _number_dates(cells, name)
-    superseded = _merge_repeats(cells, kind)
-    if kind == "prices":
+        _leave_out(cells, ~Events(cells.user_codes, cells.item_codes, cells.values).is_latest, "repeats")
         _to_returns(cells)
     if len(cells.values) < 2:
         found = "only a single row" if len(cells.values) else "no row"
@@ -36,10 +34,14 @@ def settle(cells: Cells, name: str, kind: Kind | None) -> Ratings:
     users, items = Vocabulary(cells.users, "user"), Vocabulary(cells.items, "item")
     values = cells.values.astype(np.float32, copy=False)
     ratings = Ratings(
-        users, items, cells.user_codes, cells.item_codes, values, cells.times, kind,
-        name=name, notes=cells.notes, superseded=superseded,
-    )  # fmt: skip
-    return ratings.take(slice(None)) if cells.idle_ids else ratings
+        users,
+        items,
+        Events(cells.user_codes, cells.item_codes, values, cells.times),
+        kind,
+        name,
+        read_notes=cells.notes,
+    )
+    return ratings.observed
 
 
 def _leave_out(cells: Cells, rows: Array, note: str) -> None:
@@ -81,33 +83,6 @@ def _refuse_stray(cells: Cells, levels: Array) -> None:
         if stray not in (0, 1) and np.abs(rest - stray).min() > 3 * np.ptp(rest):
             cause = f"{stray:g} is far off the other ratings, {rest[0]:g} to {rest[-1]:g}. Mend it, or give --kind."
             cells.refuse(cells.values == stray, cause)
-
-
-def _merge_repeats(cells: Cells, kind: Kind) -> Ratings | None:
-    """Of a repeated user and item, keep the latest row, for counts with the sum. Returns the others, if dated."""
-    few = len(cells.values) < _FEW_ROWS
-    if few and pd.Index(cells.user_codes.astype(np.int64) * len(cells.items) + cells.item_codes).is_unique:
-        return None
-    add, dated = kind == "counts", cells.times is not None and kind != "prices"
-    written = cells.values.copy() if add and dated else cells.values  # counts are added up in place
-    rows, old = _superseded(cells, add), None
-    if dated and rows.any():
-        ids = Vocabulary(cells.users, "user"), Vocabulary(cells.items, "item")
-        old = Ratings(*ids, cells.user_codes, cells.item_codes, written, cells.times, kind).take(rows)
-    _leave_out(cells, rows, "repeats")
-    return old
-
-
-def _superseded(cells: Cells, add: bool) -> Array:
-    from factorscope.kernels.repeats import sort_by_user, superseded
-
-    by_user = np.empty((size := len(cells.values), 2), np.uint32)
-    given = cells.user_codes, cells.item_codes, len(cells.users), by_user
-    with Pool() as pool:
-        starts = pool.map(lambda half: sort_by_user(half.start, half.stop, *given), chunks(size, size // 2 + 1))
-    times = np.empty(0, np.int64) if cells.times is None else cells.times
-    counts = cells.values if add else np.empty(0, np.float32)
-    return np.asarray(superseded(np.stack(starts), by_user, len(cells.items), times, counts))
 
 
 def _number_dates(cells: Cells, name: str) -> None:

@@ -44,7 +44,7 @@ def train(
     trace = Trace(model.id, f"{model.title}, draft" if draft else model.title, model.given, draft=draft)
     show(trace)
     with compiling(lambda: job.report("Compiling the kernels for this machine. That happens once")):
-        trace = replace(trace, baseline=training.baseline())
+        trace = replace(trace, baseline=(training.baseline() or (None, None))[1])
         for step in training.steps():
             last = step.epoch == step.epochs > 0
             if job.report(step.describe(model.title), step.share, force=last) and step.epoch:
@@ -62,7 +62,7 @@ def trace_of(run: "fs.Run", split: "fs.Split") -> Trace:
     """A saved run, as it looked when its training ended."""
     kind = fs.MODELS[run.model_id]
     charts = curves.of_spectrum(run.model.spectrum()) if isinstance(run.model, fs.TruncatedSVD) else ()
-    curve, baseline = tuple(map(tuple, run.curve)), fs.Training(kind(), split).baseline()
+    curve, baseline = tuple(map(tuple, run.curve)), (fs.Training(kind(), split).baseline() or (None, None))[1]
     label = f"{kind.title}, {text.safe(run.label)}"
     return Trace(
         kind.id, label, run.settings, curve, curve[-1][0], baseline, run.metrics, run.seconds, False, True, charts

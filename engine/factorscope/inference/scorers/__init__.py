@@ -1,1 +1,1 @@
-"""What models learn. A scorer is a frozen dataclass of arrays that scores row numbers; it knows no ids."""
+"""What models learn. A scorer is a frozen dataclass of arrays that scores codes; it knows no ids."""

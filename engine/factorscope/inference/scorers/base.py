@@ -1,14 +1,44 @@
-"""The questions that lists, measures and maps ask of anything learnt."""
+"""The questions that lists, metrics and maps ask of anything learnt."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from factorscope.compute.csr import CSR
 from factorscope.compute.pool import Pool, chunks
+from factorscope.inference.candidates import CandidateFilter
+from factorscope.inference.lists import Lists
 from factorscope.kernels.arrays import Codes, Floats
 
+Class = TypeVar("Class", bound=type)
+
 _TABLE_CELLS = 4_000_000
+
+
+class StoredType(NamedTuple):
+    kind: type
+    names: dict[str, str]  # the stored name of each field for which it differs
+
+
+STORED_TYPES: dict[str, StoredType] = {}
+
+
+def stored_as(name: str, /, **field_names: str) -> Callable[[Class], Class]:
+    """Lets a dataclass be saved, under a name that is part of the file format and outlasts any renaming in code.
+
+    `field_names` gives the stored name of each field that has another name in code; a subclass inherits them.
+    Fields may be arrays, `CSR`s, JSON values, dicts and lists of those, or other classes with this decorator.
+    """
+
+    def declare(kind: Class) -> Class:
+        inherited = [stored.names for stored in STORED_TYPES.values() if issubclass(kind, stored.kind)]
+        STORED_TYPES[name] = StoredType(kind, {key: one[key] for one in inherited for key in one} | field_names)
+        return kind
+
+    return declare
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,12 +50,16 @@ class Scorer(ABC):
 
     @abstractmethod
     def table(self, users: Codes) -> Floats:
-        """A new users × items table of scores, for a block of known users."""
+        """A new, C-contiguous users × items table of scores, for a block of its users."""
 
     @property
     def block(self) -> int:
         """How many users to score at once: enough for BLAS, few enough for the cache."""
         return int(np.clip(_TABLE_CELLS // self.width, 32, 128))
+
+    def top_n(self, users: Codes, seen: CSR, candidates: CandidateFilter, n: int, pool: Pool) -> Lists | None:
+        """The lists, from a scorer that has a quicker way to them than scoring every item; otherwise None."""
+        return None
 
     def pairs(self, users: Codes, items: Codes, pool: Pool) -> Floats:
         """The score of each pair; 0 where the user or the item is unknown."""
@@ -42,8 +76,8 @@ class Scorer(ABC):
         pool.map(score, chunks(len(distinct), self.block))
         return scores
 
-    def stars(self, users: Codes, items: Codes, pool: Pool) -> Floats:
-        """The unclipped rating of each pair, for a model that has stars."""
+    def ratings(self, users: Codes, items: Codes, pool: Pool) -> Floats:
+        """The unclipped predicted rating of each pair, for a model that predicts ratings."""
         return self.pairs(users, items, pool)
 
     def deviation(self, users: Codes, items: Codes) -> Floats | None:
@@ -55,10 +89,31 @@ class Scorer(ABC):
         """The users' and the items' vectors, if there are any."""
         return None
 
-    def likeness(self, item: int) -> Floats | None:
-        """How like one item each item is, if that was learnt."""
-        if self.vectors is None:
-            return None
-        items = self.vectors[1]
-        lengths = np.sqrt(np.einsum("ik,ik->i", items, items)) + np.float32(1e-15)
-        return np.asarray(items @ items[item] / (lengths * lengths[item]))
+    @property
+    def similarities(self) -> "Scorer | None":
+        """A scorer whose users are the items, and whose scores say how alike two items are, if that was learnt."""
+        return None
+
+
+@dataclass(frozen=True, eq=False)
+class Padded(Scorer):
+    """Another scorer with more items, of which it knows nothing. They score 0."""
+
+    inner: Scorer
+    items: int
+
+    @property
+    def width(self) -> int:
+        return self.items
+
+    def table(self, users: Codes) -> Floats:
+        return np.pad(self.inner.table(users), ((0, 0), (0, self.items - self.inner.width)))
+
+    def ratings(self, users: Codes, items: Codes, pool: Pool) -> Floats:
+        return self.inner.ratings(users, self._known(items), pool)
+
+    def deviation(self, users: Codes, items: Codes) -> Floats | None:
+        return self.inner.deviation(users, self._known(items))
+
+    def _known(self, items: Codes) -> Codes:
+        return np.where(items < self.inner.width, items, np.int32(-1))

@@ -1,17 +1,19 @@
 """Scores that are a dot product and two biases."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from factorscope.compute.pool import Pool, chunks
 from factorscope.dataset.scale import Scale
-from factorscope.inference.scorers.base import Scorer
+from factorscope.inference.scorers.base import Scorer, stored_as
 from factorscope.kernels.arrays import Array, Codes, Floats
 from factorscope.kernels.scoring import pair_scores, shift
 
 
+@stored_as("factors", P="user_vectors", Q="item_vectors")
 @dataclass(frozen=True, eq=False)
 class Factors(Scorer):
     """score = mean + unit × (user_bias + item_bias + p·q)"""
@@ -40,6 +42,12 @@ class Factors(Scorer):
         """The same score of each item for every user."""
         return replace(cls.empty((users, len(scores))), item_bias=scores.astype(np.float32))
 
+    @classmethod
+    def cosines(cls, vectors: Floats) -> "Factors":
+        """The cosine between every two of some vectors."""
+        unit = vectors / (np.sqrt(np.einsum("ik,ik->i", vectors, vectors))[:, None] + np.float32(1e-15))
+        return cls.unbiased(unit, unit, unit.shape[1])
+
     @property
     def width(self) -> int:
         return len(self.Q)
@@ -47,6 +55,10 @@ class Factors(Scorer):
     @property
     def vectors(self) -> tuple[Floats, Floats] | None:
         return (self.P[:, : self.rank], self.Q[:, : self.rank]) if self.rank else None
+
+    @cached_property
+    def similarities(self) -> "Factors | None":
+        return None if self.vectors is None else Factors.cosines(self.vectors[1])
 
     def table(self, users: Codes) -> Floats:
         unit = np.float32(self.unit)
@@ -63,21 +75,22 @@ class Factors(Scorer):
         pool.map(lambda s: pair_scores(users[s], items[s], *learnt, scores[s]), chunks(len(users), 25_000))
         return np.float32(self.mean) + np.float32(self.unit) * scores
 
-    def fixed_parts(self, user: int, item: int) -> tuple[float, float, float]:
-        """The mean and the two biases, as they count in the score."""
-        return self.mean, self.unit * float(self.user_bias[user]), self.unit * float(self.item_bias[item])
+    def fixed_parts(self, user_bias: float, item: int) -> tuple[float, float, float]:
+        """The mean, a user's bias and an item's, as they count in the score."""
+        return self.mean, self.unit * float(user_bias), self.unit * float(self.item_bias[item])
 
     def only(self, items: Codes) -> "Factors":
         """The same users, with some of the items."""
         return Factors(self.P, self.Q[items], self.user_bias, self.item_bias[items], self.rank, self.mean, self.unit)
 
-    def for_user(self, vector: Array, bias: float) -> Self:
-        """The same items, with one user alone."""
-        P = np.zeros((1, self.P.shape[1]), np.float32)
-        P[0, : self.rank] = vector
-        return replace(self, P=P, user_bias=np.array([bias], np.float32))
+    def for_users(self, vectors: Array, biases: Array) -> Self:
+        """The same items, with other users."""
+        P = np.zeros((len(biases), self.P.shape[1]), np.float32)
+        P[:, : self.rank] = vectors
+        return replace(self, P=P, user_bias=biases.astype(np.float32))
 
 
+@stored_as("svd", squares="sum_of_squares")
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Spectral(Factors):
     """Factors from an SVD."""
@@ -92,15 +105,25 @@ class Spectral(Factors):
         return self.P / weights, self.Q * weights
 
 
+@stored_as("posterior")
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Posterior(Factors):
-    """Factors that know how unsure they are: variance = noise_u·noise_i + doubt_u + doubt_i, in units².
+    """Factors with a predictive variance, in units²: noise_u·noise_i + posterior_u + posterior_i.
 
-    Each array has a row (noise, doubt) for each user or item, and a last one for those that are unknown.
+    Each array has a row (noise, posterior variance) for each user or item, and a last one for unknown ones.
     """
 
     user_variance: Floats
     item_variance: Floats
+
+    @cached_property
+    def user_prior(self) -> tuple[Array, Array]:
+        """The precision, relative to the noise's, and the mean of a normal fit to the users' (vector, bias)."""
+        sample = slice(None, None, max(len(self.P) // 20_000, 1))
+        users = np.column_stack([self.P[sample], self.user_bias[sample]]).astype(np.float64)
+        centred = users - users.mean(axis=0)
+        covariance = centred.T @ centred / len(users) + 1e-4 * np.eye(self.rank + 1)
+        return self.user_variance[-1, 0] * np.linalg.inv(covariance), users.mean(axis=0)
 
     def deviation(self, users: Codes, items: Codes) -> Floats:
         user, item = self.user_variance[users], self.item_variance[items]

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from factorscope.inference.scorers.base import Scorer
+from factorscope.inference.scorers.base import Scorer, stored_as
 from factorscope.kernels.arrays import Codes, Floats
-from factorscope.kernels.scoring import draw_lots
+from factorscope.kernels.scoring import random_scores
 
 
+@stored_as("random")
 @dataclass(frozen=True, eq=False)
 class RandomScorer(Scorer):
     items: int
@@ -20,5 +21,5 @@ class RandomScorer(Scorer):
 
     def table(self, users: Codes) -> Floats:
         table = np.empty((len(users), self.items), np.float32)
-        draw_lots(table, users, self.seed)
+        random_scores(table, users, self.seed)
         return table

@@ -6,9 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from factorscope.inference.scorers.base import Scorer
-from factorscope.kernels.arrays import CSR, Codes, Floats
-from factorscope.kernels.sparse import row_numbers, rows_times_dense, rows_times_sparse
+from factorscope.compute.csr import CSR
+from factorscope.inference.scorers.base import Scorer, stored_as
+from factorscope.kernels.arrays import Codes, Floats
+from factorscope.kernels.sparse import rows_times_dense, rows_times_sparse
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,8 +20,9 @@ class Weights(Scorer):
     def into(self, item: int) -> Floats:
         """What each item adds to the score of one: a column of W."""
 
-    def likeness(self, item: int) -> Floats:
-        return self.into(item)
+    @property
+    def similarities(self) -> Scorer:
+        return _Columns(self)
 
     def _times(self, users: Codes, dense: Floats) -> Floats:
         out = np.zeros((len(users), dense.shape[1]), np.float32)
@@ -28,6 +30,21 @@ class Weights(Scorer):
         return out
 
 
+@dataclass(frozen=True, eq=False)
+class _Columns(Scorer):
+    """The transpose of W, as a scorer of items against items."""
+
+    weights: Weights
+
+    @property
+    def width(self) -> int:
+        return self.weights.width
+
+    def table(self, users: Codes) -> Floats:
+        return np.stack([self.weights.into(item) for item in users])
+
+
+@stored_as("dense-weights", W="weights")
 @dataclass(frozen=True, eq=False)
 class DenseWeights(Weights):
     W: Floats
@@ -43,9 +60,10 @@ class DenseWeights(Weights):
         return self.W[:, item].copy()
 
 
+@stored_as("low-rank-weights", L="factor")
 @dataclass(frozen=True, eq=False)
-class ThinWeights(Weights):
-    """W = L·Lᵀ·diag(gain), less its diagonal."""
+class LowRankWeights(Weights):
+    """W = L·Lᵀ·diag(gain), with its diagonal set to zero."""
 
     L: Floats
     gain: Floats
@@ -56,13 +74,13 @@ class ThinWeights(Weights):
         return len(self.L)
 
     @cached_property
-    def _less_diagonal(self) -> CSR:
-        return CSR(np.arange(self.width + 1), np.arange(self.width, dtype=np.int32), -self.diagonal)
+    def _minus_diagonal(self) -> CSR:
+        return CSR.identity(self.width)._replace(values=-self.diagonal)
 
     def table(self, users: Codes) -> Floats:
         table: Floats = self._times(users, self.L) @ self.L.T
         table *= self.gain
-        rows_times_sparse(users, *self.histories, *self._less_diagonal, table)
+        rows_times_sparse(users, *self.histories, *self._minus_diagonal, table)
         return table
 
     def into(self, item: int) -> Floats:
@@ -71,13 +89,14 @@ class ThinWeights(Weights):
         return column
 
 
+@stored_as("sparse-weights", W="weights")
 @dataclass(frozen=True, eq=False)
 class SparseWeights(Weights):
     W: CSR
 
     @property
     def width(self) -> int:
-        return len(self.W.starts) - 1
+        return len(self.W.indptr) - 1
 
     def table(self, users: Codes) -> Floats:
         table = np.zeros((len(users), self.width), np.float32)
@@ -85,11 +104,11 @@ class SparseWeights(Weights):
         return table
 
     def into(self, item: int) -> Floats:
-        column, cells = np.zeros(self.width, np.float32), self.W.columns == item
-        column[row_numbers(self.W)[cells]] = self.W.values[cells]
+        column, cells = np.zeros(self.width, np.float32), self.W.indices == item
+        column[self.W.rows[cells]] = self.W.values[cells]
         return column
 
-    def likeness(self, item: int) -> Floats:
-        row, (neighbours, weights) = np.zeros(self.width, np.float32), self.W.row(item)
-        row[neighbours] = weights
-        return row
+    @property
+    def similarities(self) -> Scorer:
+        """The rows of W: each item's own neighbours."""
+        return SparseWeights(CSR.identity(self.width), self.W)

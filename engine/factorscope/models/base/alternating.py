@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from factorscope.compute.csr import CSR
 from factorscope.compute.pool import Pool, chunks, row_chunks
 from factorscope.inference.scorers.factors import Factors
-from factorscope.kernels.arrays import CSR, Array, Floats
+from factorscope.kernels.arrays import Array, Floats
+from factorscope.kernels.cg import solve_rows
 from factorscope.kernels.simd import padded
 from factorscope.models.base.trainer import Step
 
@@ -22,12 +24,22 @@ class Side(NamedTuple):
 
 
 class Job(NamedTuple):
-    """Rows to solve for, against the other side, whose Gram matrix is diag(`spectrum`)."""
+    """Rows to solve for against the other side, whose Gram matrix is diag(`spectrum`)."""
 
-    rows: tuple[Array, Array, Floats, Floats, Floats]  # starts, columns, values, vectors, biases
-    other: tuple[Floats, Floats]  # vectors, biases
+    side: Side
+    other: Side
     spectrum: Floats
-    effort: tuple[Floats, int, np.float32]  # the preconditioner's mean squares, most steps, tolerance
+    mean_squares: Floats  # of the other side's vectors over all cells, for the preconditioner
+    steps: int  # of conjugate gradients, at most
+    tolerance: np.float32
+
+    def solve(self, *, implicit: bool, ridge: Floats, ridge_per_cell: float = 0.0, bias_ridge: float = 0.0) -> None:
+        """Improve the rows in place. `kernels/cg.py` has the equations."""
+        solve_rows(
+            *self.side.cells, X=self.side.vectors, x_bias=self.side.bias, Y=self.other.vectors, y_bias=self.other.bias,
+            implicit=implicit, ridge=ridge, ridge_per_cell=np.float32(ridge_per_cell),
+            bias_ridge=np.float32(bias_ridge), typical=self.mean_squares, steps=self.steps, tolerance=self.tolerance,
+        )  # fmt: skip
 
 
 def alternate(
@@ -49,29 +61,28 @@ def _half_epoch(
 ) -> Array:  # fmt: skip
     """Solve for `side`, and return its Gram matrix.
 
-    Turning both sides alike changes no score. Turned to the eigenvectors of the other side's Gram matrix, the
+    Rotating both sides alike changes no score. Rotated to the eigenvectors of the other side's Gram matrix, the
     dense part of each row's system is diagonal: cheap to multiply by, and a good preconditioner.
     """
     eigenvalues, eigenvectors = np.linalg.eigh(other_gram[:rank, :rank])
-    turn = np.eye(len(other_gram), dtype=np.float32)
-    turn[:rank, :rank] = eigenvectors[:, ::-1]
+    rotation = np.eye(len(other_gram), dtype=np.float32)
+    rotation[:rank, :rank] = eigenvectors[:, ::-1]
     spectrum = padded(np.maximum(eigenvalues[None, ::-1], 0))[0]
-    shares = (other.cells.counts / len(other.cells.columns)).astype(np.float32)
+    shares = (other.cells.counts / len(other.cells.indices)).astype(np.float32)
 
-    def turn_other(rows: slice) -> Array:
-        turned = other.vectors[rows] = other.vectors[rows] @ turn
-        return np.asarray(shares[rows] @ np.square(turned, out=turned))
+    def rotate_other(rows: slice) -> Array:
+        rotated = other.vectors[rows] = other.vectors[rows] @ rotation
+        return np.asarray(shares[rows] @ np.square(rotated, out=rotated))
 
-    typical = np.sum(pool.map(turn_other, chunks(len(shares), 1024)), axis=0)
+    typical = np.sum(pool.map(rotate_other, chunks(len(shares), 1024)), axis=0)
 
-    def solve_rows(rows: slice) -> Array:
-        vectors, (starts, columns, values) = side.vectors[rows], side.cells
-        vectors[:] = vectors @ turn
-        mine = starts[rows.start : rows.stop + 1], columns, values, vectors, side.bias[rows]
-        solve(Job(mine, (other.vectors, other.bias), spectrum, (typical, steps, tolerance)))
+    def solve_chunk(rows: slice) -> Array:
+        vectors, cells = side.vectors[rows], side.cells._replace(indptr=side.cells.indptr[rows.start : rows.stop + 1])
+        vectors[:] = vectors @ rotation
+        solve(Job(Side(cells, vectors, side.bias[rows]), other, spectrum, typical, steps, tolerance))
         return _gram(vectors)
 
-    return np.asarray(np.sum(pool.map(solve_rows, row_chunks(side.cells.starts)), axis=0, dtype=np.float64))
+    return np.asarray(np.sum(pool.map(solve_chunk, row_chunks(side.cells.indptr)), axis=0, dtype=np.float64))
 
 
 def _gram(vectors: Floats) -> Array:

@@ -7,16 +7,17 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from factorscope.compute import memory
-from factorscope.compute.pool import chunks
+from factorscope.compute.pool import Pool, chunks
 from factorscope.dataset.ratings import Ratings
 from factorscope.errors import DivergedError
+from factorscope.inference.explanation import Attribution
+from factorscope.inference.query import Query
 from factorscope.inference.scorers.base import Scorer
 from factorscope.inference.scorers.factors import Factors
 from factorscope.kernels.arrays import Array, Codes, Floats
 from factorscope.kernels.simd import LANES, aligned_zeros
 from factorscope.models.base.model import Model
 from factorscope.models.base.settings import factors_setting, seed_setting, setting
-from factorscope.models.base.trainer import Attribution
 
 
 class Contributions(NamedTuple):
@@ -24,11 +25,13 @@ class Contributions(NamedTuple):
 
     vectors: Array  # a row for each rating
     bias: float = 0.0
-    prior: Array | float = 0.0  # the part of the vector that owes nothing to any one rating
+    prior: Array | float = 0.0  # the part of the vector that comes from no single rating
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class ExplicitModel(Model):
+    """A model of explicit feedback, which predicts ratings."""
+
     gives = "stars"
 
     min_ratings: int = setting("Items with fewer ratings are listed last", 20, limits=(0, 1_000_000))
@@ -36,26 +39,31 @@ class ExplicitModel(Model):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class FactorModel(Model):
-    exact: ClassVar[bool] = False  # whether `shares` gives back the very vector that training found
+    """A model that learns `Factors`. Its `contributions` give both fold-in and explanations."""
+
+    exact: ClassVar[bool] = False  # whether `contributions` add up to the very vector that training found
 
     factors: int = factors_setting()
     seed: int = seed_setting()
 
     @abstractmethod
-    def shares(self, train: Ratings, learnt: Factors, items: Codes, values: Floats) -> Contributions:
-        """Solve for one user, with the items held still."""
+    def contributions(self, train: Ratings, learnt: Factors, items: Codes, values: Floats) -> Contributions:
+        """Solve for the one user who gave `values` to `items`, with the items' vectors held fixed."""
 
-    def fold_in(self, train: Ratings, scorer: Scorer, items: Codes, values: Floats) -> Scorer:
+    def fold_in(self, scorer: Scorer, query: Query, pool: Pool) -> Scorer:
         assert isinstance(scorer, Factors)
-        shares = self.shares(train, scorer, items, values)
-        return scorer.for_user(shares.vectors.sum(axis=0) + shares.prior, shares.bias)
+        vectors, biases = np.zeros((len(query), scorer.rank), np.float32), np.zeros(len(query), np.float32)
+        for user in range(len(query)):
+            parts = self.contributions(query.train, scorer, *query.row(user))
+            vectors[user], biases[user] = parts.vectors.sum(axis=0) + parts.prior, parts.bias
+        return scorer.for_users(vectors, biases)
 
-    def attribute(
-        self, train: Ratings, scorer: Scorer, user: int, items: Codes, values: Floats, item: int
-    ) -> Attribution:
+    def attribute(self, scorer: Scorer, query: Query, user: int, item: int) -> Attribution:
         assert isinstance(scorer, Factors)
-        effects = self.shares(train, scorer, items, values).vectors @ scorer.Q[item, : scorer.rank]
-        return Attribution(scorer.unit * effects, self.exact, *scorer.fixed_parts(user, item))
+        parts = self.contributions(query.train, scorer, *query.row())
+        effects = scorer.unit * parts.vectors @ scorer.Q[item, : scorer.rank]
+        bias = parts.bias if user < 0 else scorer.user_bias[user]
+        return Attribution(effects, self.exact, *scorer.fixed_parts(bias, item))
 
     def require_memory(self, train: Ratings, copies: int = 2) -> None:
         size = 4 * copies * sum(train.shape) * ((self.factors or 64) + LANES)
@@ -71,7 +79,7 @@ class FactorModel(Model):
 
 
 def require_convergence(learnt: Factors, lr: float, epoch: int) -> None:
-    """Vectors that learn stay near length 1. Those that run away drag the other side with them."""
+    """Vectors stay near length 1 unless they diverge, and then both sides do, so one side is checked."""
     side = min(learnt.P, learnt.Q, key=len)
     with np.errstate(all="ignore"):
         if not np.vdot(side, side) + np.vdot(learnt.item_bias, learnt.item_bias) < 1e4 * len(side):
@@ -87,7 +95,7 @@ def ridge_contributions(
     left = targets - learnt.item_bias[items] - Y @ prior
     A = Y.T @ Y + precision + 1e-9 * np.eye(len(precision))
     bias = np.linalg.solve(A, Y.T @ left)[-1]
-    # With the bias settled, a rating counts by how far it is from what the two biases expect.
+    # Once the bias is known, a rating counts by how far it is from what the two biases expect.
     vectors = np.linalg.solve(A[:-1, :-1], Y[:, :-1].T * (left - bias)).T
     coupling = np.linalg.solve(A[:-1, :-1], precision[:-1, -1] * bias)
     return Contributions(vectors, float(prior[-1] + bias), prior[:-1] - coupling)

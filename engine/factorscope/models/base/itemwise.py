@@ -6,15 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from factorscope.compute.csr import CSR, indptr_of
 from factorscope.compute.pool import Pool, chunks, row_chunks
 from factorscope.dataset.ratings import Ratings
+from factorscope.inference.explanation import Attribution
+from factorscope.inference.query import Query
 from factorscope.inference.scorers.base import Scorer
 from factorscope.inference.scorers.weights import Weights
-from factorscope.kernels.arrays import CSR, Array, Codes, Floats
-from factorscope.kernels.sparse import starts_of
+from factorscope.kernels.arrays import Array, Floats
 from factorscope.models.base.implicit import ImplicitModel
 from factorscope.models.base.settings import seed_setting
-from factorscope.models.base.trainer import Attribution, Step
+from factorscope.models.base.trainer import Step
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -24,33 +26,32 @@ class ItemwiseModel(ImplicitModel):
     seed: int = seed_setting("Picks the validation rows on which unset settings are chosen")
 
     def inputs(self, train: Ratings, values: Floats) -> Floats:
-        """x: a rating as a share of five, or a count against the usual one."""
+        """The model's input x: a rating out of five divided by 5, or a count divided by the mean count."""
         unit = self.mean_strength(train) if train.kind == "counts" else 5
         return self.strengths(train, values) / np.float32(unit)
 
     def input_rows(self, train: Ratings, rows: CSR) -> CSR:
         return rows.mapped(lambda values: self.inputs(train, values))
 
-    def fold_in(self, train: Ratings, scorer: Scorer, items: Codes, values: Floats) -> Scorer:
+    def fold_in(self, scorer: Scorer, query: Query, pool: Pool) -> Scorer:
         assert isinstance(scorer, Weights)
-        return replace(scorer, histories=CSR.single(items, self.inputs(train, values)))
+        return replace(scorer, histories=self.input_rows(query.train, query.history.by_user))
 
-    def attribute(
-        self, train: Ratings, scorer: Scorer, user: int, items: Codes, values: Floats, item: int
-    ) -> Attribution:
+    def attribute(self, scorer: Scorer, query: Query, user: int, item: int) -> Attribution:
         assert isinstance(scorer, Weights)
-        return Attribution(self.inputs(train, values) * scorer.into(item)[items], exact=True)
+        items, values = query.row()
+        return Attribution(self.inputs(query.train, values) * scorer.into(item)[items], exact=True)
 
 
 def kept_neighbours(
-    find: Callable[..., None], given: tuple[Any, ...], item_starts: Array, most: int, pool: Pool
+    find: Callable[..., None], given: tuple[Any, ...], item_indptr: Array, most: int, pool: Pool
 ) -> Generator[Step, None, CSR]:
     """Each item's best neighbours, by `find(first item, *given, neighbours, weights)` for a run of items."""
-    shape = (items := len(item_starts) - 1), min(most, items)
+    shape = (items := len(item_indptr) - 1), min(most, items)
     neighbours, weights = np.full(shape, -1, np.int32), np.zeros(shape, np.float32)
-    spans = row_chunks(item_starts, work=20_000)
+    spans = row_chunks(item_indptr, work=20_000)
     for batch in chunks(len(spans), 8 * pool.threads):
         pool.map(lambda span: find(span.start, *given, neighbours[span], weights[span]), spans[batch])
         yield Step(batch.start, len(spans))
     found = neighbours >= 0
-    return CSR(starts_of(found.sum(axis=1)), neighbours[found], weights[found])
+    return CSR(indptr_of(found.sum(axis=1)), neighbours[found], weights[found])

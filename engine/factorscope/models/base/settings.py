@@ -80,7 +80,7 @@ class Setting:
 
 
 def setting(help: str, default: Value | None = None, **ranges: Any) -> Any:
-    """Declares a field of a model's dataclass as a setting."""
+    """Declares a field of a model's dataclass as a setting. `ranges` are the other fields of `Setting`."""
     return field(default=default, metadata={"setting": Setting(help, default, **ranges)})
 
 

@@ -1,14 +1,14 @@
-"""What a model's own file provides: its settings, and how it learns, folds a user in and splits a score."""
+"""What a model's own file provides: its settings and how it learns, besides what `Algorithm` asks for."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, fields, replace
-from typing import ClassVar, Literal, NamedTuple
+from typing import ClassVar, NamedTuple
 
 from factorscope.compute.pool import Pool
 from factorscope.dataset.ratings import Ratings
+from factorscope.inference.algorithm import Algorithm
 from factorscope.inference.scorers.base import Scorer
-from factorscope.kernels.arrays import Array, Codes, Floats
 from factorscope.models.base.settings import Setting, Value
 
 
@@ -28,46 +28,34 @@ class SearchAxis(NamedTuple):
 
 
 class SearchSpace(NamedTuple):
-    """How to choose a model's unset settings on validation rows."""
+    """How to choose a model's unset settings on the validation split."""
 
     axes: dict[str, SearchAxis]
-    epochs: tuple[int, ...] = ()  # the counts at which to look at the validation rows
+    checkpoints: tuple[int, ...] = ()  # the epochs after which to validate
     # Whether long training overfits, so that each trial has to find its own number of epochs.
     overfits: bool = False
     # Whether the error can stand still, or rise, for many epochs before it falls, so that a trial must be patient.
     stalls: bool = False
-
-
-class Attribution(NamedTuple):
-    """A score, split. `effects` has a number for each of the user's ratings."""
-
-    effects: Array
-    exact: bool
-    mean: float = 0.0
-    user_bias: float = 0.0
-    item_bias: float = 0.0
-    product: "Product | None" = None
-
-
-class Product(NamedTuple):
-    """A score that is watch × chance^power, and the stars behind that chance of liking."""
-
-    watch: float
-    chance: float
-    power: float
-    stars: float
-    of_stars: Attribution
+    budget: float = 7.0  # in fits; with the split, the last trial's overrun and the fit itself, 7 comes to 10
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Trainer(ABC):
-    """The methods here are called on a copy whose settings all have values, and work in row numbers."""
+class Trainer(Algorithm):
+    """A model's settings are the fields of its dataclass, each declared with `setting`.
 
-    id: ClassVar[str]
-    title: ClassVar[str]
-    summary: ClassVar[str]
-    gives: ClassVar[Literal["stars", "score", "score and stars"]]
+    Every `train` below has no empty user or item.
+    """
+
     baseline: ClassVar[bool] = False
+
+    def __init_subclass__(cls) -> None:
+        """A subclass that names itself nothing goes by its class name, so that it is never taken for its parent."""
+        if "id" not in vars(cls):
+            cls.id = cls.__name__.lower()
+        if "title" not in vars(cls):
+            cls.title = cls.__name__
+        if "summary" not in vars(cls):
+            cls.summary = (cls.__doc__ or cls.__name__).strip().splitlines()[0]
 
     def __post_init__(self) -> None:
         for name, declared in self.declared().items():
@@ -75,7 +63,7 @@ class Trainer(ABC):
 
     @classmethod
     def declared(cls) -> dict[str, Setting]:
-        """The model's settings, the particular ones first."""
+        """The model's settings by name, the ones that are particular to it first."""
         found = [replace(field.metadata["setting"], name=field.name) for field in fields(cls)]
         return {one.name: one for one in sorted(found, key=lambda one: one.name in ("min_ratings", "damping", "seed"))}
 
@@ -86,21 +74,22 @@ class Trainer(ABC):
 
     @classmethod
     def suits(cls, ratings: Ratings) -> bool:
-        """Stars mean nothing for counts, and lists mean nothing for prices."""
+        """Whether the model makes sense for this data. Counts have no ratings to predict, and prices no top-N."""
         return cls.baseline or {"counts": cls.gives != "stars", "prices": cls.gives == "stars"}.get(ratings.kind, True)
 
-    def require_memory(self, train: Ratings) -> None:  # noqa: B027
-        """Refuse data for which the model would not fit."""
+    def require_memory(self, train: Ratings) -> None:
+        """Refuse data for which the model would not fit in memory."""
 
     def derived(self, train: Ratings) -> dict[str, Value]:
         """Values for unset settings that follow from the training rows with no search."""
         return {}
 
     def idle(self, train: Ratings) -> list[str]:
-        """The settings that are of no use on this data, and so are not tuned."""
+        """The settings that have no effect on this data, and so are not tuned."""
         return []
 
-    def plan(self, train: Ratings) -> SearchSpace:
+    def search_space(self, train: Ratings) -> SearchSpace:
+        """How to search for the unset settings that `derived` leaves."""
         return SearchSpace({})
 
     @abstractmethod
@@ -108,22 +97,12 @@ class Trainer(ABC):
         """Train from scratch, an epoch at a time. The last step has the finished scorer."""
 
     def learn_as_part(self, number: int, parts: int, train: Ratings, pool: Pool) -> Generator[Step, None, Scorer]:
-        """`learn`, as one of several in another model's training. Returns the finished scorer."""
+        """`learn`, as one of several parts of another model's training. Returns the finished scorer."""
         for step in self.learn(train, pool):
             yield Step(100 * number + 99 * step.done // step.total, 100 * parts)
         assert step.scorer
         return step.scorer
 
-    def measure_loss(self, train: Ratings, scorer: Scorer, pool: Pool) -> float | None:
-        """What training lowers, for a ranking model that has such a number."""
+    def training_loss(self, train: Ratings, scorer: Scorer, pool: Pool) -> float | None:
+        """The objective that training lowers, for a ranking model that has one."""
         return None
-
-    @abstractmethod
-    def fold_in(self, train: Ratings, scorer: Scorer, items: Codes, values: Floats) -> Scorer:
-        """A scorer whose one user has rated `items`."""
-
-    @abstractmethod
-    def attribute(
-        self, train: Ratings, scorer: Scorer, user: int, items: Codes, values: Floats, item: int
-    ) -> Attribution:
-        """The parts of the score of `item` for a user who has rated `items`."""

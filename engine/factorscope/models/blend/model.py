@@ -8,15 +8,17 @@ import numpy as np
 
 from factorscope.compute.pool import Pool
 from factorscope.dataset.ratings import Ratings
-from factorscope.errors import SettingError, TooLargeError
+from factorscope.errors import SettingError
+from factorscope.inference.explanation import Attribution, Explanation, Liking
+from factorscope.inference.fitted import Fitted
+from factorscope.inference.query import Query
 from factorscope.inference.scorers.base import Scorer
 from factorscope.inference.scorers.factors import Posterior
-from factorscope.kernels.arrays import Codes, Floats
 from factorscope.models.base import autotune
 from factorscope.models.base.implicit import ImplicitModel
 from factorscope.models.base.model import Model
 from factorscope.models.base.settings import factors_setting, seed_setting, setting
-from factorscope.models.base.trainer import Attribution, Product, Step
+from factorscope.models.base.trainer import Step
 from factorscope.models.bayes import BayesianMF
 from factorscope.models.blend.parts import SPELLS, Adjacent, EvenEASE, Share, Spells, broadened
 from factorscope.models.blend.scorer import WATCH, Blended
@@ -83,9 +85,9 @@ class Blend(ImplicitModel):
         idle = list(_unmet_needs(train))
         if not _ease_suits(train):
             idle += ["ease", "ease_reg"]
-        if len(train) < SPELLS[0] * len(train.users):  # most spells would be whole users
+        if len(train.cells) < SPELLS[0] * len(train.users):  # most spells would be whole users
             idle.append("spells")
-        if len(train) >= 50_000 and np.median(train.user_counts) >= 20:  # the other parts have enough to go on
+        if len(train.cells) >= 50_000 and np.median(train.user_counts) >= 20:  # the other parts have enough to go on
             idle.append("popular")
         return idle
 
@@ -109,12 +111,13 @@ class Blend(ImplicitModel):
             if getattr(self, name) != 0:
                 parts |= zip(WATCH[name], models, strict=True)
         if train.kind != "counts":
-            epochs = int(np.clip(sweeps * (1e5 / len(train)) ** 0.6, 30, sweeps))
+            epochs = int(np.clip(sweeps * (1e5 / len(train.cells)) ** 0.6, 30, sweeps))
             parts["bayes"] = BayesianMF(epochs=epochs, seed=self.seed)
         return parts
 
     def _choose(self, train: Ratings, pool: Pool) -> Generator[float, None, autotune.Settings]:
         """Implicit ALS and EASE choose for themselves; then all parts are fitted, to see how best to join them."""
+        train = train.observed
         chosen = self.derived(train)
         parts = replace(self, **chosen)._parts(train)
         chosen |= yield from autotune.relay(autotune.choose(parts["ials"], train, pool), lambda share: 0.3 * share)
@@ -123,13 +126,13 @@ class Blend(ImplicitModel):
             chosen["ease_reg"] = (yield from autotune.relay(choosing, lambda share: 0.3 + 0.3 * share))["reg"]
         unset = [name for name in _START if (self.given | chosen)[name] is None]
         chosen |= {name: _START[name] for name in unset}
-        holdout = autotune.validation_slice(train, self.seed, share=0.2) if unset else None
-        if holdout and len(holdout.judges()):
+        holdout = autotune.validation_holdout(train, self.seed) if unset else None
+        if holdout and len(holdout.evaluation_users()):
             rough = replace(self, **chosen)  # the weights hardly depend on how exact the stars are
-            for step in rough._learn(rough._parts(holdout.train, sweeps=60), holdout.train, pool):
+            for step in rough._learn(rough._parts(holdout.train, sweeps=60), holdout.train.observed, pool):
                 yield 0.6 + 0.35 * step.done / step.total
             assert isinstance(step.scorer, Blended)
-            chosen |= weigh(step.scorer, unset, holdout, pool)
+            chosen |= weigh(Fitted(holdout.train, rough, step.scorer), unset, holdout, pool)
         return chosen
 
     def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
@@ -145,44 +148,45 @@ class Blend(ImplicitModel):
         threshold = train.scale.liked - train.scale.step / 2
         yield Step(1, 1, Blended(learnt, bayes, counts, threshold, **{name: getattr(self, name) for name in _START}))
 
-    def fold_in(self, train: Ratings, scorer: Scorer, items: Codes, values: Floats) -> Scorer:
+    def fold_in(self, scorer: Scorer, query: Query, pool: Pool) -> Scorer:
         assert isinstance(scorer, Blended)
-        parts = self._parts(train)
-        folded = {name: parts[name].fold_in(train, learnt, items, values) for name, learnt in scorer.parts.items()}
-        bayes = scorer.bayes and parts["bayes"].fold_in(train, scorer.bayes, items, values)
+        parts = self._parts(query.train)
+        folded = {name: parts[name].fold_in(learnt, query, pool) for name, learnt in scorer.parts.items()}
+        bayes = scorer.bayes and parts["bayes"].fold_in(scorer.bayes, query, pool)
         assert isinstance(bayes, Posterior | None)
         return replace(scorer, parts=folded, bayes=bayes)
 
-    def attribute(
-        self, train: Ratings, scorer: Scorer, user: int, items: Codes, values: Floats, item: int
-    ) -> Attribution:
+    def attribute(self, scorer: Scorer, query: Query, user: int, item: int) -> Attribution:
         """The watch score's exact parts, each scaled by the chance of liking, which is not split."""
         assert isinstance(scorer, Blended)
-        parts, asked = self._parts(train), (user, items, values, item)
-        effects, for_anyone = np.zeros(len(items)), 0.0
+        parts, asked = self._parts(query.train), (query, user, item)
+        effects, for_anyone = np.zeros(len(query.row()[0])), 0.0
         for name, weight in scorer.weights.items():
-            split = parts[name].attribute(train, scorer.parts[name], *asked)
+            split = parts[name].attribute(scorer.parts[name], *asked)
             effects += weight * scorer.boost[item] * split.effects
             for_anyone += float(weight * scorer.boost[item] * split.item_bias)
         if scorer.bayes is None:
             return Attribution(effects, exact=True, item_bias=for_anyone)
-        pair, watch = (np.array([user], np.int32), np.array([item], np.int32)), float(effects.sum()) + for_anyone
+        pair, watch = (
+            (np.array([max(user, 0)], np.int32), np.array([item], np.int32)),
+            float(effects.sum()) + for_anyone,
+        )
         with Pool(1) as pool:
-            chance, stars = float(scorer.chances(*pair, pool)[0]), float(scorer.stars(*pair, pool)[0])
+            own = scorer if user >= 0 else self.fold_in(scorer, query, pool)
+            assert isinstance(own, Blended)
+            chance, stars = float(own.chances(*pair, pool)[0]), float(own.ratings(*pair, pool)[0])
         power = scorer.liking if watch > 0 else 0.0
-        product = Product(watch, chance, power, stars, parts["bayes"].attribute(train, scorer.bayes, *asked))
-        return Attribution(effects * chance**power, exact=False, item_bias=for_anyone * chance**power, product=product)
+        liking = Liking(
+            watch, chance, power, Explanation.of(stars, parts["bayes"].attribute(scorer.bayes, *asked), query)
+        )
+        return Attribution(effects * chance**power, exact=False, item_bias=for_anyone * chance**power, liking=liking)
 
 
 def _unmet_needs(train: Ratings) -> dict[str, str]:
     """The settings that can do nothing on this data, and what each lacks."""
     needs = {"liking": "stars"} if train.kind == "counts" else {}
-    return needs | ({"adjacent": "times", "spells": "times"} if train.times is None else {})
+    return needs | ({"adjacent": "times", "spells": "times"} if train.events.times is None else {})
 
 
 def _ease_suits(train: Ratings) -> bool:
-    try:
-        EASE().require_memory(train)
-    except TooLargeError:
-        return False
     return EASE.order(train) <= _LARGEST_INVERSE

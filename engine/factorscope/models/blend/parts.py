@@ -7,14 +7,15 @@ import numpy as np
 import pandas as pd
 
 from factorscope.compute import linalg
+from factorscope.compute.csr import CSR, indptr_of
 from factorscope.compute.pool import Pool
+from factorscope.dataset.events import Events
 from factorscope.dataset.ratings import Ratings
 from factorscope.dataset.vocabulary import Vocabulary
 from factorscope.inference.scorers.factors import Factors
-from factorscope.inference.scorers.weights import SparseWeights, ThinWeights
-from factorscope.kernels.arrays import CSR, Floats
+from factorscope.inference.scorers.weights import LowRankWeights, SparseWeights
+from factorscope.kernels.arrays import Floats
 from factorscope.kernels.neighbours import adjacent
-from factorscope.kernels.sparse import group, row_numbers, starts_of
 from factorscope.models.base.itemwise import ItemwiseModel, kept_neighbours
 from factorscope.models.base.trainer import SearchAxis, SearchSpace, Step
 from factorscope.models.baselines import Popular
@@ -26,7 +27,7 @@ _NEIGHBOURS = 100
 
 
 def broadened(ials: ImplicitALS, factors: int) -> ImplicitALS:
-    """The same with few factors. Those cannot learn by heart, so they can take each rating more seriously."""
+    """The same with few factors. A low-rank model overfits less, so it takes a higher confidence weight (alpha)."""
     if ials.alpha is None or ials.reg is None:
         return replace(ials, factors=factors)
     alpha, reg = min(4 * ials.alpha, 1e4), float(np.clip(ials.reg * factors / 27, 1e-6, 1e6))
@@ -40,14 +41,14 @@ class EvenEASE(EASE):
     Alone it is no better, but its errors are less like implicit ALS's, so the two mix better.
     """
 
-    def plan(self, train: Ratings) -> SearchSpace:
-        start, factor = super().plan(train).axes["reg"]
+    def search_space(self, train: Ratings) -> SearchSpace:
+        start, factor = super().search_space(train).axes["reg"]
         return SearchSpace({"reg": SearchAxis(0.6 * start, factor)})
 
     def emphasis(self, train: Ratings, histories: CSR) -> tuple[Floats, Floats]:
         counts = train.user_counts
-        weights = counts**-0.5 * len(train) / np.sqrt(counts).sum()
-        squares = np.bincount(histories.columns, np.repeat(weights, counts) * histories.values**2)
+        weights = counts**-0.5 * len(train.cells) / np.sqrt(counts).sum()
+        squares = np.bincount(histories.indices, np.repeat(weights, counts) * histories.values**2)
         return np.sqrt(weights).astype(np.float32), ((1 + 0.1 * squares / squares.mean()) ** -0.5).astype(np.float32)
 
 
@@ -61,11 +62,11 @@ class Adjacent(ItemwiseModel):
     """
 
     def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
-        lines = train.timelines
-        places = group(lines.columns, np.arange(len(train), dtype=np.int32), lines.values, train.item_counts)
-        given = places.starts, places.columns, row_numbers(lines), lines.columns, train.item_ranks
-        W = yield from kept_neighbours(adjacent, given, places.starts, _NEIGHBOURS, pool)
-        W.values[:] = (W.values / (train.item_counts[row_numbers(W)] + 10)) ** 1.5
+        lines = _timelines(train)
+        places = CSR.group(lines.indices, np.arange(len(train.cells), dtype=np.int32), lines.values, train.item_counts)
+        given = places.indptr, places.indices, lines.rows, lines.indices, train.item_ranks
+        W = yield from kept_neighbours(adjacent, given, places.indptr, _NEIGHBOURS, pool)
+        W.values[:] = (W.values / (train.item_counts[W.rows] + 10)) ** 1.5
         yield Step(1, 1, SparseWeights(self.input_rows(train, train.by_user), W))
 
 
@@ -88,7 +89,7 @@ class Spells(ItemwiseModel):
             halves.append(learnt.Q @ linalg.square_root(inverse).astype(np.float32))
         L = np.hstack(halves)
         gain, diagonal = np.ones(len(L), np.float32), np.einsum("ik,ik->i", L, L)
-        yield Step(1, 1, ThinWeights(self.input_rows(train, train.by_user), L, gain, diagonal))
+        yield Step(1, 1, LowRankWeights(self.input_rows(train, train.by_user), L, gain, diagonal))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -96,16 +97,19 @@ class Share(Popular):
     """score = the item's percentage of all ratings."""
 
     def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
-        yield Step(1, 1, Factors.ranking(100 * train.item_counts / len(train), len(train.users)))
+        yield Step(1, 1, Factors.ranking(100 * train.item_counts / len(train.cells), len(train.users)))
 
 
 def _cut(train: Ratings, length: int) -> Ratings:
     """The same ratings, with each user's timeline cut into even spells of at most `length`, and a user for each."""
-    lines = train.timelines
-    users, spells = row_numbers(lines), -(-lines.counts // length)
-    steps = np.arange(len(train)) - lines.starts[users]
-    codes = starts_of(spells)[users] + steps * spells[users] // lines.counts[users]
+    lines = _timelines(train)
+    users, spells = lines.rows, -(-lines.counts // length)
+    steps = np.arange(len(train.cells)) - lines.indptr[users]
+    codes = indptr_of(spells)[users] + steps * spells[users] // lines.counts[users]
     ids = Vocabulary(pd.RangeIndex(spells.sum()), "spell")
-    return replace(
-        train, users=ids, user_codes=codes.astype(np.int32), item_codes=lines.columns, values=lines.values, times=None
-    )
+    return replace(train, users=ids, events=Events(codes.astype(np.int32), lines.indices, lines.values))
+
+
+def _timelines(train: Ratings) -> CSR:
+    cells = train.cells.take(np.argsort(train.cells.times, kind="stable"))  # type: ignore[arg-type]
+    return CSR.group(cells.users, cells.items, cells.values, train.user_counts)

@@ -7,7 +7,7 @@ from statistics import NormalDist
 import numpy as np
 
 from factorscope.compute.pool import Pool
-from factorscope.inference.scorers.base import Scorer
+from factorscope.inference.scorers.base import Scorer, stored_as
 from factorscope.inference.scorers.factors import Posterior
 from factorscope.kernels.arrays import Codes, Floats
 from factorscope.kernels.liking import REACH, add_columns, weigh
@@ -26,6 +26,7 @@ _ACCLAIM = 0.28
 _MARGINS = np.linspace(-REACH, REACH, 1025)
 
 
+@stored_as("product-blend")
 @dataclass(frozen=True, eq=False)
 class Blended(Scorer):
     parts: dict[str, Scorer]  # of the watch score
@@ -50,6 +51,10 @@ class Blended(Scorer):
         return self.parts["ials"].vectors
 
     @property
+    def similarities(self) -> Scorer | None:
+        return self.parts["ials"].similarities
+
+    @property
     def weights(self) -> dict[str, float]:
         """What each part counts in the watch score."""
         every = {name: getattr(self, setting) / len(names) for setting, names in WATCH.items() for name in names}
@@ -67,9 +72,9 @@ class Blended(Scorer):
             add_columns(watch, self.parts[name].table(users), np.float32(weight) * self.boost)
         if self.bayes and self.liking:
             above = replace(self.bayes, mean=(self.bayes.mean - self.threshold) / self.bayes.unit, unit=1.0)
-            noise, doubt = np.ascontiguousarray(self.bayes.item_variance.T)
+            noise, variance = np.ascontiguousarray(self.bayes.item_variance.T)
             curve = _normal_cdf() ** np.float32(self.liking)
-            weigh(watch, above.table(users), self.bayes.user_variance[users], noise, doubt, curve)
+            weigh(watch, above.table(users), self.bayes.user_variance[users], noise, variance, curve)
         return watch
 
     def chances(self, users: Codes, items: Codes, pool: Pool) -> Floats:
@@ -79,7 +84,7 @@ class Blended(Scorer):
         margins = (self.bayes.pairs(users, items, pool) - self.threshold) / self.bayes.deviation(users, items)
         return np.interp(margins, _MARGINS, _normal_cdf()).astype(np.float32)
 
-    def stars(self, users: Codes, items: Codes, pool: Pool) -> Floats:
+    def ratings(self, users: Codes, items: Codes, pool: Pool) -> Floats:
         assert self.bayes
         return self.bayes.pairs(users, items, pool)
 

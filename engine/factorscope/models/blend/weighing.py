@@ -11,7 +11,8 @@ import numpy as np
 
 from factorscope.compute.pool import Pool
 from factorscope.evaluation.holdout import Holdout
-from factorscope.inference.top_n import CandidateFilter
+from factorscope.evaluation.metrics import ndcg
+from factorscope.inference.fitted import Fitted
 from factorscope.kernels.arrays import Array
 from factorscope.models.base import autotune
 from factorscope.models.blend.scorer import WATCH, Blended
@@ -23,17 +24,24 @@ _POPULAR = (1.0, 0.25, 0.06, 0.015, 0.004)
 _DOUBT = dict.fromkeys(WATCH, 0.7) | {"novelty": 0.15, "liking": 0.25}
 
 
-def weigh(start: Blended, unset: Sequence[str], holdout: Holdout, pool: Pool) -> dict[str, float]:
+def weigh(fitted: Fitted, unset: Sequence[str], holdout: Holdout, pool: Pool) -> dict[str, float]:
     """The most probable values for the `unset` ones of a blend's weights, `novelty` and `liking`."""
     from scipy.optimize import minimize
     from scipy.special import log_softmax
 
+    start, users = fitted.scorer, holdout.evaluation_users(autotune.VALIDATION_USERS)
+    assert isinstance(start, Blended)
     starts = [replace(start, popular=weight) for weight in _POPULAR] if "popular" in unset else [start]
     tried = (
-        (one, holdout.judge(one, CandidateFilter.of(holdout.train), _CANDIDATES, pool, autotune.JUDGES))
+        (
+            one,
+            holdout.rank(
+                replace(fitted, scorer=one), users, _CANDIDATES, pool, only=holdout.train.observed.items.values
+            ),
+        )
         for one in starts
     )
-    start, judged = max(tried, key=lambda trial: trial[1].ndcg.mean())
+    start, judged = max(tried, key=lambda trial: ndcg(trial[1]).mean())
     rows = np.flatnonzero(judged.hits.any(axis=1))
     if not len(rows):
         return {}

@@ -1,0 +1,88 @@
+"""The schema of `manifest.json` in format 2. These names are the format: see docs/runs.md."""
+
+from typing import Any, TypeAlias
+
+from msgspec import Struct
+
+FORMAT, VERSION = "factorscope", 2
+
+Settings: TypeAlias = dict[str, int | float | str | None]
+
+
+class StoredScale(Struct):
+    lowest: float
+    highest: float
+    step: float
+    zero_stars: float
+    liked_from: float
+    mean: float
+    deviation: float
+
+
+class StoredTable(Struct):
+    """An Arrow file whose row r has the id with code r in its first column, and that id's features in the others."""
+
+    file: str
+    kinds: dict[str, str] | None = None  # None if there is no feature table
+    title: str | None = None
+    group: str | None = None
+
+
+class StoredRule(Struct):
+    by: str
+    test: float
+    seed: int
+    at: int | None
+
+
+class StoredEvents(Struct):
+    """Names of npy files. The events are grouped by user, as the rows of a CSR matrix."""
+
+    indptr: str
+    items: str
+    values: str
+    times: str | None = None
+    positions: str | None = None  # of each event in the source; None if that is the order in which they are stored
+    types: str | None = None  # codes into `type_names`
+    type_names: list[str] = []
+    baskets: str | None = None
+    distinct: bool = False  # whether it is known that no pair repeats
+
+
+class StoredData(Struct):
+    name: str
+    kind: str
+    users: StoredTable
+    items: StoredTable
+    events: StoredEvents
+    scale: StoredScale | None = None
+    repeats: bool = False
+    ordered: bool = False
+    filters: list[dict[str, Any]] = []
+    split: StoredRule | None = None
+
+
+class StoredRun(Struct):
+    source: str
+    split: dict[str, Any]
+    k: int
+    liked: float | None
+    curve: list[tuple[int, float | None, float | None]]
+    metrics: dict[str, int | float]
+    seconds: float
+    created: str
+    held_out: str = ""  # how the test rows were held out, in words
+    filters: list[dict[str, Any]] = []
+    options: dict[str, Any] = {}  # of the lists that were evaluated
+
+
+class Manifest(Struct):
+    format: str
+    version: int
+    model: str
+    given: Settings
+    settings: Settings
+    train: StoredData
+    scorer: dict[str, Any]
+    test: StoredData | None = None
+    run: StoredRun | None = None

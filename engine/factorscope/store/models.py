@@ -1,0 +1,50 @@
+"""Writing a fitted model, alone or as a run, and reading it back."""
+
+import json
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from factorscope.dataset.ratings import Ratings
+from factorscope.inference.fitted import Fitted
+from factorscope.inference.scorers.base import Scorer
+from factorscope.store import archive, atomic, datasets
+from factorscope.store.manifest import FORMAT, VERSION, Manifest, StoredRun
+from factorscope.store.members import Reader, Writer
+
+
+def write(
+    path: Path, fitted: Fitted, given: dict[str, Any], run: StoredRun | None = None, test: Ratings | None = None
+) -> None:
+    """`given` has the settings as they were asked for. A run has `run` and `test` too."""
+    with atomic.writing(path) as file, zipfile.ZipFile(file, "w") as members:
+        writer, algorithm = Writer(members), fitted.algorithm
+        train = datasets.write(writer, "train", fitted.train)
+        held_out = None if test is None else datasets.write(writer, "test", test, (fitted.train, train))
+        scorer = writer.value("scorer", fitted.scorer)
+        manifest = Manifest(FORMAT, VERSION, algorithm.id, given, algorithm.given, train, scorer, held_out, run)
+        # The json module keeps NaN and infinity, which msgspec would write as null.
+        plain = msgspec.to_builtins(manifest, enc_hook=lambda number: number.item())
+        members.writestr(archive.MANIFEST, json.dumps(plain, indent=1))
+
+
+def read(members: zipfile.ZipFile, manifest: Manifest, train: Ratings | None = None) -> tuple[Ratings, Scorer]:
+    """The training set, unless the caller has it already, and what was learnt from it."""
+    reader = Reader(members)
+    if train is None:
+        train = datasets.read(reader, manifest.train)
+    scorer = reader.value(manifest.scorer)
+    if scorer.width != train.shape[1]:
+        raise ValueError("its model and its ratings differ in size")
+    return train, scorer
+
+
+def read_test(path: Path, train: Ratings | None = None) -> Ratings:
+    """A run's held-out events. Given the training set from the same file, they share its vocabularies."""
+    with archive.opened(path) as (members, manifest):
+        if manifest.test is None:
+            raise ValueError("it has no held-out events")
+        shared = manifest.test.users == manifest.train.users and manifest.test.items == manifest.train.items
+        return datasets.read(Reader(members), manifest.test, train if shared else None)
