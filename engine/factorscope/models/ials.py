@@ -1,6 +1,5 @@
 """Alternating least squares for implicit feedback."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,17 +12,17 @@ from factorscope.inference.scorers.factors import Factors
 from factorscope.kernels.arrays import Codes, Floats, evenly
 from factorscope.kernels.exact import solve_implicit_rows
 from factorscope.kernels.simd import aligned_zeros, padded
-from factorscope.models.base.alternating import Job, alternate
-from factorscope.models.base.factor import Contributions, FactorModel
+from factorscope.models.base.alternating import AlternatingModel, Job, squared_norms
+from factorscope.models.base.factor import Contributions
 from factorscope.models.base.implicit import ImplicitModel
-from factorscope.models.base.settings import epochs_setting, factors_setting, setting
-from factorscope.models.base.trainer import SearchAxis, SearchSpace, Step
+from factorscope.models.base.settings import factors_setting, setting
+from factorscope.models.base.trainer import SearchAxis, SearchSpace
 
 _FADED = 1e-4  # of the longest vector, or of 1 where a large `reg` has faded them all
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class ImplicitALS(FactorModel, ImplicitModel):
+class ImplicitALS(AlternatingModel, ImplicitModel):
     """Hu, Koren and Volinsky's model of implicit feedback. Over every cell, rated or not, it minimizes
 
         Σ c·(t - p_u·q_i)² + reg·(Σ |p_u|² + Σ |q_i|²)
@@ -36,7 +35,6 @@ class ImplicitALS(FactorModel, ImplicitModel):
     gives, exact = "score", True
 
     factors: int = factors_setting(128)
-    epochs: int | None = epochs_setting(most=30)
     alpha: float | None = setting(
         "Extra weight of a rated cell, times its rating or count", limits=(0.0, 1e4), search=(0.05, 20.0)
     )
@@ -55,22 +53,27 @@ class ImplicitALS(FactorModel, ImplicitModel):
             {"reg": SearchAxis(60 if thin else min(largest / 3, 30), 2), "alpha": SearchAxis(alpha, 2)}, (8, 12, 18)
         )
 
-    def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
-        assert self.epochs and self.reg is not None
-        learnt = Factors.unbiased(*self.random_vectors(train.shape, 0.1), self.factors)
-        reg = np.float32(self.reg)
+    def initial(self, train: Ratings, shape: tuple[int, int]) -> Factors:
+        return Factors.unbiased(*self.random_vectors(shape, 0.1), self.factors)
 
-        def solve(job: Job) -> None:
-            if self.solver == "exact":
-                solve_implicit_rows(*job.side.cells, job.side.vectors, job.other.vectors, job.spectrum + reg)
-            else:
-                job.solve(implicit=True, ridge=job.spectrum + reg)
+    def cell_values(self, train: Ratings, values: Floats) -> Floats:
+        """alpha·r, with the sign of the target. It is kept off 0 so that a dislike keeps its sign."""
+        return np.float32(self.alpha or 1e-30) * self.strengths(train, values)
 
-        by_user, by_item = (rows.mapped(lambda r: self._weights(train, r)) for rows in (train.by_user, train.by_item))
-        for step in alternate(learnt, by_user, by_item, self.epochs, solve, pool):
-            if step.done == step.total:
-                pool.map(_clear_faded, (learnt.P, learnt.Q))
-            yield step
+    def solve(self, job: Job) -> None:
+        ridge = job.spectrum + np.float32(self.reg)
+        if self.solver == "exact":
+            solve_implicit_rows(*job.side.cells, job.side.vectors, job.other.vectors, ridge)
+        else:
+            job.solve(implicit=True, ridge=ridge)
+
+    def finish(self, vectors: Floats, longest: float) -> None:
+        """Set to zero the vectors of rows that are not connected to the rest.
+
+        They fade towards zero, and what is left of their random start would order items at random. At zero all items
+        tie, so the most popular come first.
+        """
+        vectors[squared_norms(vectors) < _FADED**2 * max(longest, 1)] = 0
 
     def training_loss(self, train: Ratings, scorer: Scorer, pool: Pool) -> float:
         """The sum above for each rating; its part over rated cells is taken from a sample of a large table."""
@@ -78,7 +81,7 @@ class ImplicitALS(FactorModel, ImplicitModel):
         rows = evenly(len(train.cells), 200_000)
         scores = scorer.pairs(train.cells.users[rows], train.cells.items[rows], pool)
         values = train.cells.values[rows]
-        rated = (1 + np.abs(self._weights(train, values))) * (train.signs(values) - scores) ** 2 - scores**2
+        rated = (1 + np.abs(self.cell_values(train, values))) * (train.signs(values) - scores) ** 2 - scores**2
         users, items = scorer.P.T @ scorer.P, scorer.Q.T @ scorer.Q
         everywhere = np.vdot(users, items) + self.reg * (users.trace() + items.trace())
         return float(rated.mean(dtype=np.float64) + everywhere / len(train.cells))
@@ -94,7 +97,7 @@ class ImplicitALS(FactorModel, ImplicitModel):
             aligned_zeros(len(query), scorer.rank),
         )
         ridge = padded(np.maximum(spectrum, 0)[None])[0] + np.float32(self.reg)
-        indptr, indices, weights = query.history.by_user.mapped(lambda values: self._weights(query.train, values))
+        indptr, indices, weights = query.history.by_user.mapped(lambda values: self.cell_values(query.train, values))
 
         def solve(rows: slice) -> None:
             solve_implicit_rows(indptr[rows.start : rows.stop + 1], indices, weights, users[rows], items, ridge)
@@ -104,24 +107,10 @@ class ImplicitALS(FactorModel, ImplicitModel):
 
     def contributions(self, train: Ratings, learnt: Factors, items: Codes, values: Floats) -> Contributions:
         assert self.reg is not None
-        Y, weights = learnt.Q[items, : self.factors].astype(np.float64), np.abs(self._weights(train, values))
+        Y, weights = learnt.Q[items, : self.factors].astype(np.float64), np.abs(self.cell_values(train, values))
         A = self._gram(train, learnt) + (Y.T * weights) @ Y + self.reg * np.eye(self.factors)
         return Contributions(np.linalg.solve(A, Y.T * (train.signs(values) * (1 + weights))).T)
 
     def _gram(self, train: Ratings, learnt: Factors) -> Floats:
         trained = learnt.Q[: train.shape[1]]  # not the items that were placed by their features
         return (trained.T @ trained)[: self.factors, : self.factors]
-
-    def _weights(self, train: Ratings, values: Floats) -> Floats:
-        """alpha·r, with the sign of the target. It is kept off 0 so that a dislike keeps its sign."""
-        return np.float32(self.alpha or 1e-30) * self.strengths(train, values)
-
-
-def _clear_faded(vectors: Floats) -> None:
-    """Set to zero the vectors of rows that are not connected to the rest.
-
-    They fade towards zero, and what is left of their random start would order items at random. At zero all items
-    tie, so the most popular come first.
-    """
-    squares = np.einsum("ik,ik->i", vectors, vectors)
-    vectors[squares < _FADED**2 * max(squares.max(), 1)] = 0
