@@ -28,6 +28,7 @@ models = [
     fs.ALS(factors=3, epochs=2, reg=0.1),
     fs.ImplicitALS(factors=3, epochs=2, reg=1, alpha=1),
     fs.FunkSVD(factors=3, epochs=2, reg=0.1, lr=0.01),
+    fs.Random(),
 ]
 print([model.fit(data).recommend(n=3)["score"].tolist() for model in models])
 """

@@ -212,14 +212,18 @@ class Ratings(EventLog):
         for prices and for counts with times, and otherwise "random". `test` is a share or, for "random" and "last",
         a whole number of events for each user; unset, it is 0.2, or 1 for "last". `at` cuts by time at a date.
         """
+        rule = self.rule_for(test, by, seed, at)
+        if at is None and round(rule.test * len(self)) == 0:
+            return self, self.take(np.arange(0))
+        return self._sides(*splits.split_masks(self.events, rule, self.repeats))
+
+    def rule_for(self, test: float | None, by: SplitBy | None, seed: int, at: Any) -> SplitRule:
+        """The rule that `split` follows for these arguments."""
         if at is not None and test is not None:
             raise SettingError("A split takes a test share or a date to cut at, not both. Leave one of them out.")
         by = by or ("time" if at is not None else self.natural_split)
         test = (1 if by == "last" else 0.2) if test is None else test
-        rule = SplitRule(by, test, seed, None if at is None else moments.as_seconds(at, "at"))
-        if at is None and round(test * len(self)) == 0:
-            return self, self.take(np.arange(0))
-        return self._sides(*splits.split_masks(self.events, rule, self.repeats))
+        return SplitRule(by, test, seed, None if at is None else moments.as_seconds(at, "at"))
 
     def fold(self, fold: int, folds: int, seed: int = 42) -> tuple[Self, Self]:
         """The training and the test set of one fold of a cross-validation. Every user stays in training."""

@@ -10,8 +10,9 @@ import pandas as pd
 
 from factorscope.compute.pool import Pool
 from factorscope.dataset.ratings import Ratings
-from factorscope.dataset.vocabulary import Id, as_index
+from factorscope.dataset.vocabulary import Id, Vocabulary, as_index
 from factorscope.errors import SettingError
+from factorscope.inference.scorers.base import Scorer
 from factorscope.kernels.arrays import Array, Codes, Floats, evenly
 from factorscope.models.base.model import Model
 
@@ -147,6 +148,11 @@ def factors(model: Model, of: Literal["users", "items"] = "items") -> pd.DataFra
     """The id, the bias where there is one, and the vector (f1, f2, ...) of each item or user."""
     train, scorer = model.fitted.train.observed, model.fitted.scorer
     ids, vectors = getattr(train, of), vectors_of(model)[of == "items"]
+    return vector_table(ids, vectors, scorer)
+
+
+def vector_table(ids: Vocabulary, vectors: Floats, scorer: Scorer) -> pd.DataFrame:
+    """The table of `factors`, for the users' or the items' `vectors` of `scorer`."""
     frame = pd.DataFrame(vectors, columns=[f"f{number + 1}" for number in range(vectors.shape[1])])
     unit = getattr(scorer, "unit", 1.0)  # spread over both sides, so that mean + biases + p·q is the score
     frame *= np.float32(unit**0.5)

@@ -42,7 +42,7 @@ def shift(table: Floats, by_row: Floats, by_column: Floats) -> None:
 def random_scores(table: Floats, users: Codes, seed: int) -> None:
     for row in range(len(users)):
         for item in range(table.shape[1]):
-            table[row, item] = np.float32(roll(seed, (users[row] << 32) + item, 2**24)) * np.float32(2**-24)
+            table[row, item] = np.float32(roll(seed, (np.int64(users[row]) << 32) + item, 2**24)) * np.float32(2**-24)
 
 
 @kernel
