@@ -13,7 +13,7 @@ from factorscope.explore.titles import Titles, split_year
 from factorscope.inference.query import on_scale
 from factorscope.read import convert, names
 from factorscope.read.catalog import imdb_numbers
-from factorscope.read.loading import as_table
+from factorscope.read.formats import as_table
 from factorscope.read.table import Table
 
 # A column that gives each export away, its name, and its best rating.

@@ -3,11 +3,13 @@
 import csv
 import io
 import json
+import os
 from collections.abc import Iterator, Sequence
 from datetime import date
 from itertools import islice
 from typing import Any
 
+import pandas as pd
 import pyarrow as pa
 
 from factorscope.errors import DataError, TooLargeError
@@ -15,6 +17,20 @@ from factorscope.read import files, limits, lines
 from factorscope.read.files import File
 from factorscope.read.table import HEAD_ROWS, Chunks, FrameTable, Hints, Progress, Table, as_text, bad_row
 from factorscope.read.text import TextTable, narrow
+
+
+def as_table(source: Any) -> tuple[Table, File | None]:
+    table: Table
+    if isinstance(source, pd.DataFrame | pd.Series):
+        table, file = FrameTable(pd.DataFrame(source)), None
+    elif isinstance(source, str | os.PathLike):
+        file = files.find(source)
+        table = open_table(file)
+    else:
+        raise DataError(f"The type {type(source).__name__} cannot be read. Give a path, DataFrame or sparse matrix.")
+    if not table.head or not table.names:
+        raise DataError(f"{table.name} is empty. It needs a row for each rating: user, item, rating.")
+    return table, file
 
 
 def open_table(file: File) -> Table:

@@ -1,6 +1,5 @@
 """`fs.load`."""
 
-import os
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -13,15 +12,15 @@ import pyarrow as pa
 from factorscope.dataset.features import Features
 from factorscope.dataset.log import Kind
 from factorscope.dataset.ratings import Ratings
-from factorscope.errors import DataError, FactorscopeError, SettingError
-from factorscope.read import files, gather, names, shapes
+from factorscope.errors import AmbiguousDataError, DataError, FactorscopeError, SettingError
+from factorscope.read import gather, names, shapes
 from factorscope.read.catalog import describes_items, read_catalog
 from factorscope.read.columns import Columns, Roles, assign
 from factorscope.read.convert import naming_rows
 from factorscope.read.files import File
-from factorscope.read.formats import open_table
+from factorscope.read.formats import as_table, open_table
 from factorscope.read.settle import settle
-from factorscope.read.table import FrameTable, Table
+from factorscope.read.table import Table
 from factorscope_data.datasets import DATASETS, TERMS, Dataset, DownloadError
 
 _MANY_ROWS = 4_000_000  # for fewer, handing the parser's memory back costs more time than it is worth
@@ -34,7 +33,11 @@ def load(
     kind: Kind | None = None,
     columns: Columns | None = None,
     progress: Callable[[str, float], object] | None = None,
+    *,
+    users: Any = None,
+    missing: Any = None,
     repeats: bool = False,
+    events: Any = None,
 ) -> Ratings:
     """Read a data set's name, a path ("-" is standard input), a DataFrame or a scipy sparse matrix.
 
@@ -80,10 +83,17 @@ class Preview(NamedTuple):
     names: list[str]
     rows: list[list[str]]
     roles: Roles | None  # empty for a wide table, and None where it is not clear
-    doubt: str
+    problem: str  # why it is not clear
+    question: AmbiguousDataError | None = None
+
+    @property
+    def column_roles(self) -> list[str]:
+        """For each column, its role or "unused"."""
+        by_place = {place: role for role, place in (self.roles or {}).items()}
+        return [by_place.get(place, "unused") for place in range(len(self.names))]
 
 
-def preview(source: str, columns: Columns | None = None) -> Preview | None:
+def preview(source: str, columns: Columns | None = None, **options: Any) -> Preview | None:
     """The first rows of a source and how they would be read; None for a data set that is not downloaded yet."""
     if (dataset := _named(source)) and not dataset.path.exists():
         return None
@@ -103,20 +113,6 @@ def read_pairs(source: Any) -> tuple[pd.Index, pd.Index]:
     with naming_rows(table):
         cells = gather.long(table, roles)
     return cells.users.take(cells.user_codes), cells.items.take(cells.item_codes)
-
-
-def as_table(source: Any) -> tuple[Table, File | None]:
-    table: Table
-    if isinstance(source, pd.DataFrame | pd.Series):
-        table, file = FrameTable(pd.DataFrame(source)), None
-    elif isinstance(source, str | os.PathLike):
-        file = files.find(source)
-        table = open_table(file)
-    else:
-        raise DataError(f"The type {type(source).__name__} cannot be read. Give a path, DataFrame or sparse matrix.")
-    if not table.head or not table.names:
-        raise DataError(f"{table.name} is empty. It needs a row for each rating: user, item, rating.")
-    return table, file
 
 
 def _named(source: Any) -> Dataset | None:

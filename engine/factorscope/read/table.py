@@ -25,6 +25,7 @@ class Table(ABC):
     headed: bool = True
     typed: bool = False  # whether text that looks like a number is still meant as text
     decimal_comma: bool = False  # whether a comma is the likelier decimal mark
+    declared: Sequence[str] = ()  # RecBole's type of each column: token, token_seq, float or float_seq
     head: list[list[str]]  # the first rows
 
     @abstractmethod

@@ -29,6 +29,10 @@ class TextTable(Table):
             raise DataError(f"{file.name} has a header and no rows. It needs a row for each rating.")
         self.headed, self.first_line = header is not None, head[0].line
         self.names = header or [str(place + 1) for place in range(self.width)]
+        typed = [re.fullmatch(r"(.*):((?:token|float)(?:_seq)?)", name) for name in self.names]
+        if all(typed):
+            self.declared = [match[2] for match in typed if match]
+            self.names = [match[1] for match in typed if match]
         self.head = [cells for _, cells in head if len(cells) == self.width]
         self.decimal_comma = self.dialect.separator == ";"
         self.form = f"{SEPARATORS[self.dialect.separator]} between fields, {'a' if self.headed else 'no'} header"

@@ -61,8 +61,8 @@ def _preview(path: str, columns: str) -> tuple[str, str, list[dict[str, Any]], l
 
     shown = sorted({*roles, *range(min(len(found.names), 6))})
     content = (
-        found.doubt.split(" The columns are")[0] + " Type their names or numbers under columns."
-        if found.doubt
+        found.problem.split(" The columns are")[0] + " Type their names or numbers under columns."
+        if found.problem
         else f"Read as {found.form}{'; wide' * (found.roles == {})}."
     )
-    return content, "error" if found.doubt else "good", rows, [column(place) for place in shown]
+    return content, "error" if found.problem else "good", rows, [column(place) for place in shown]
