@@ -6,7 +6,7 @@ import pytest
 
 from factorscope_tui import text
 from factorscope_tui.app import Factorscope
-from factorscope_tui.state import Source
+from factorscope_tui.source import Source
 
 
 class Driver:

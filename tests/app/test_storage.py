@@ -10,7 +10,7 @@ import pytest
 import factorscope as fs
 from factorscope.store import atomic
 from factorscope_data import folders
-from factorscope_tui.state import Source
+from factorscope_tui.source import Source
 from factorscope_tui.workbench import preferences
 
 

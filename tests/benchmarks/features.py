@@ -109,7 +109,7 @@ def cli(path, user, item, timed):
 async def app(path, timed):
     """From a key to the last redraw that it causes, on the run that the CLI has made."""
     from factorscope_tui.app import Factorscope
-    from factorscope_tui.state import Source
+    from factorscope_tui.source import Source
     from factorscope_tui.workbench import actions
 
     actions.AT_START["ratings"] = ("mean",)

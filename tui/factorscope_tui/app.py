@@ -32,7 +32,7 @@ from factorscope_tui.panes.map import MapPane
 from factorscope_tui.panes.me import MePane
 from factorscope_tui.panes.train import TrainPane
 from factorscope_tui.panes.users import UsersPane
-from factorscope_tui.state import Source
+from factorscope_tui.source import Source
 from factorscope_tui.widgets import bars, key_names
 from factorscope_tui.widgets.canvas import Canvas
 from factorscope_tui.widgets.listing import Listing, Row, plain

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from factorscope_tui.app import Factorscope
-from factorscope_tui.state import Source
+from factorscope_tui.source import Source
 
 _GRACE = 2.0  # seconds that the app gets to close
 

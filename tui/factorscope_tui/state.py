@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from factorscope_tui.drawing.curves import Trace
+from factorscope_tui.source import Source
 
 if TYPE_CHECKING:  # the frame is painted before the engine is imported
     from factorscope import Market, Ratings, Run, Split, Titles
@@ -13,21 +13,6 @@ if TYPE_CHECKING:  # the frame is painted before the engine is imported
     from factorscope.explore.projection import Projection
 
 PACES = (15, 40, 0, 2, 6)  # epochs a second; 0 is as fast as they come
-
-
-class Source(NamedTuple):
-    path: str = "demo"
-    items: str | None = None
-    kind: Any = None
-    columns: str | None = None
-
-    @property
-    def absolute(self) -> "Source":
-        """The same source with absolute paths, so that it opens from any working folder."""
-        path, items = (
-            str(Path(one).resolve()) if one and one != "demo" and Path(one).exists() else one for one in self[:2]
-        )
-        return self._replace(path=path or self.path, items=items)
 
 
 @dataclass(frozen=True, eq=False)

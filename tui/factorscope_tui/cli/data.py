@@ -1,20 +1,19 @@
 """Commands about data."""
 
-from typing import Any
-
 import click
 
 import factorscope as fs
 from factorscope_tui import text
-from factorscope_tui.cli import options, output
+from factorscope_tui.cli import options, output, sources
+from factorscope_tui.source import Source
 
 
 @click.command()
-@options.source
+@sources.source()
 @options.as_json
-def stats(as_json: bool, **source: Any) -> None:
+def stats(as_json: bool, source: Source) -> None:
     """Sizes, sparsity, and how the source was read."""
-    ratings = options.load(**source, announce=False)
+    ratings = sources.load(source, announce=False)
     found = fs.stats(ratings)
     market = fs.Market.of(ratings) if fs.Market.suits(ratings) else None
     if market:
@@ -31,13 +30,13 @@ def stats(as_json: bool, **source: Any) -> None:
 
 
 @click.command()
-@options.source
+@sources.source()
 @click.option("--rank", type=click.IntRange(1, 1024), default=3, show_default=True, help="Of the model.")
 @options.count
 @options.table_out
-def anomalies(rank: int, n: int, as_json: bool, path: str | None, replace: bool, **source: Any) -> None:
+def anomalies(rank: int, n: int, as_json: bool, path: str | None, replace: bool, source: Source) -> None:
     """The cells that a low-rank model explains worst."""
-    ratings = options.load(**source)
+    ratings = sources.load(source)
     output.table(ratings.titled(fs.anomalies(ratings, rank, n)), as_json, path, replace)
 
 

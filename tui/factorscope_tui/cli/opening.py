@@ -6,26 +6,29 @@ import sys
 import click
 
 from factorscope_tui import text
-from factorscope_tui.cli import options
+from factorscope_tui.cli import sources
+from factorscope_tui.source import Source
 
 
 @click.command("open")
-@click.argument("source", default="demo")
-@options.reading
+@sources.source(split=True, required=False)
 @click.option(
     "--ascii", "ascii_only", is_flag=True, help="Send ASCII alone.  [default: on, unless the locale is UTF-8]"
 )
-def open_app(source: str, items: str | None, kind: str | None, columns: str | None, ascii_only: bool) -> None:
+def open_app(source: Source, ascii_only: bool) -> None:
     """Open the app. The word `open` may be left out."""
+    _require_terminal()
+    from factorscope_tui.launch import launch
+
+    launch(source, ascii_only or not text.speaks_utf8())
+
+
+def _require_terminal() -> None:
     if not (sys.stdin.isatty() and sys.stdout.isatty()) or os.environ.get("TERM", "dumb") in ("dumb", "unknown", ""):
         raise click.ClickException(
             "The app needs a terminal, and this is a pipe or has TERM=dumb. Over SSH, use `ssh -t`. These work "
             "anywhere: `factorscope stats demo`, `factorscope train demo --model funk`, `factorscope --help`."
         )
-    from factorscope_tui.launch import launch
-    from factorscope_tui.state import Source
-
-    launch(Source(source, items, kind, columns), ascii_only or not text.speaks_utf8())
 
 
 COMMANDS = [open_app]

@@ -2,21 +2,16 @@
 
 from collections.abc import Callable
 from functools import reduce
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import click
 
 from factorscope_tui import text
-from factorscope_tui.cli import output
-
-if TYPE_CHECKING:
-    from factorscope.dataset.ratings import Ratings
-    from factorscope.experiments.training import Split
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
-def _together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
+def together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return lambda command: reduce(lambda inner, decorate: decorate(inner), reversed(decorators), command)
 
 
@@ -40,61 +35,24 @@ threads = click.option("--threads", type=click.IntRange(1), help="[default: ever
 cluster = click.option("--cluster", metavar="local|ADDRESS", help="Train on Dask distributed.")
 count = click.option("-n", type=click.IntRange(1), default=10, show_default=True, help="How many.")
 replace = click.option("--replace", is_flag=True, help="Take over a name or a file that is in use.")
-reading = _together(
-    click.option("--items", metavar="FILE", help="A table of titles, years and genres."),
-    click.option(
-        "--kind", type=click.Choice(["ratings", "counts", "prices"], case_sensitive=False), help="[default: found out]"
-    ),
-    click.option("--columns", metavar="USER,ITEM[,RATING[,TIME]]", help="By name or number, or 'wide'."),
-)
-source = _together(click.argument("source"), reading)
-splitting = _together(
-    click.option(
-        "--test", type=click.FloatRange(0, 1, max_open=True), default=0.2, show_default=True, help="Share held out."
-    ),
-    click.option(
-        "--by", "--split", "by", type=click.Choice(["random", "time"]), help="[default: random; time for prices]"
-    ),
-    click.option("--seed", type=click.IntRange(0), default=42, show_default=True, help="Of the split."),
-)
 liked = click.option("--liked", type=float, help="The least rating that is a hit.  [default: 4 of 5]")
-measuring = _together(
+measuring = together(
     click.option("-k", "--k", "k", type=click.IntRange(1), default=10, show_default=True, help="Length of lists."),
     liked,
 )
-model = _together(
+model = together(
     click.option("--model", required=True, metavar="ID", help="`factorscope models` lists them."),
     click.option(
         "--set", "settings", multiple=True, metavar="NAME=VALUE", callback=_pairs, help="A setting; repeat it."
     ),
 )
-naming = _together(click.option("--name", help="A name for the run."), replace)
-filters = _together(
+naming = together(click.option("--name", help="A name for the run."), replace)
+filters = together(
     click.option("--genre", help="Only this genre."),
     click.option("--years", "--year", "years", metavar="FROM-TO", callback=_years, help="Only these years."),
     click.option("--min-ratings", type=click.IntRange(0), help="Items with fewer ratings come last."),
     click.option("--niche", type=click.FloatRange(-1, 1), default=0.0, help="From -1 (popular) to 1 (niche)."),
 )
-table_out = _together(
+table_out = together(
     click.option("--output", "-o", "path", metavar="FILE", help="Write .csv or .parquet."), replace, as_json
 )
-
-
-def load(source: str, items: str | None, kind: Any, columns: str | None, announce: bool = True) -> "Ratings":
-    import factorscope as fs
-
-    with output.progress() as report:
-        ratings = fs.load(source, items, kind, columns, report)
-    if announce:
-        notes = ratings.notes
-        how = "; ".join([str(notes["columns"]), *text.left_out(notes)])
-        output.note(f"Read {len(ratings):,} {ratings.kind} from {ratings.name} ({how}).")
-        if "terms" in notes:
-            output.note(str(notes["terms"]))
-    return ratings
-
-
-def split(test: float, by: Any, seed: int, **source: Any) -> "Split":
-    import factorscope as fs
-
-    return fs.Split.of(load(**source), test, by, seed)

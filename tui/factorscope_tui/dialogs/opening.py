@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 
 from factorscope_tui import text
 from factorscope_tui.dialogs.forms import Field, Form, paragraph
-from factorscope_tui.state import Source
+from factorscope_tui.source import Source
 from factorscope_tui.widgets.listing import Column, Listing
 
 

@@ -10,7 +10,8 @@ from typing import Any
 import factorscope as fs
 from factorscope_tui import text
 from factorscope_tui.drawing.curves import Trace
-from factorscope_tui.state import PACES, Data, Message, Source, State
+from factorscope_tui.source import Source
+from factorscope_tui.state import PACES, Data, Message, State
 from factorscope_tui.workbench import preferences, tasks
 from factorscope_tui.workbench.jobs import Job, JobQueue, Post, error_message
 from factorscope_tui.workbench.questions import Questions, StartWorker

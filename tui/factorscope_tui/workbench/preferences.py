@@ -7,7 +7,7 @@ import msgspec
 
 from factorscope.errors import StoreError
 from factorscope_data import folders
-from factorscope_tui.state import Source
+from factorscope_tui.source import Source
 
 
 class Preferences(msgspec.Struct, omit_defaults=True):
@@ -24,7 +24,10 @@ def load() -> Preferences:
     valid = {}
     for field in msgspec.structs.fields(Preferences):
         with suppress(KeyError, msgspec.ValidationError):
-            valid[field.name] = msgspec.convert(stored[field.name], field.type)
+            value = stored[field.name]
+            valid[field.name] = (
+                Source.from_json(value) if field.name == "source" else msgspec.convert(value, field.type)
+            )
     return Preferences(**valid)
 
 

@@ -8,7 +8,8 @@ import factorscope as fs
 from factorscope_tui import text
 from factorscope_tui.drawing import curves
 from factorscope_tui.drawing.curves import Trace
-from factorscope_tui.state import Data, Source
+from factorscope_tui.source import Source
+from factorscope_tui.state import Data
 from factorscope_tui.workbench.jobs import Job
 
 _SMALL = 5_000_000  # rows
@@ -18,11 +19,11 @@ def open_source(job: Job, source: Source) -> Data:
     job.report("Starting the engine")
     from factorscope.dataset.statistics import Portrait
 
-    ratings = fs.load(*source, progress=job.report)
+    ratings = source.load(job.report)
     job.report("Computing statistics", 0.3, force=True)
     portrait, market = Portrait.of(ratings), fs.Market.of(ratings) if fs.Market.suits(ratings) else None
     job.report("Splitting into training and test sets", 0.7, force=True)
-    split = fs.Split.of(ratings)
+    split = source.split(ratings, job.report)
     for name in ("MODELS", "project", "Titles", "Runs"):  # imported here, so that the UI thread never waits
         getattr(fs, name)
     return Data(source, ratings if len(ratings) <= _SMALL or market else split.train, split, portrait, market)

@@ -7,7 +7,8 @@ import click
 
 import factorscope as fs
 from factorscope_tui import text
-from factorscope_tui.cli import options, output
+from factorscope_tui.cli import options, output, sources
+from factorscope_tui.source import Source
 
 
 @click.command()
@@ -23,23 +24,22 @@ def models(model: str | None, as_json: bool) -> None:
 
 
 @click.command()
-@options.source
+@sources.source(split=True)
 @options.model
 @options.naming
-@options.splitting
 @options.measuring
 @click.option("--breakdown", is_flag=True, help="Also show results by users' and items' numbers of ratings.")
 @options.threads
 @options.as_json
 def train(
     model: str, settings: dict[str, str], name: str | None, replace: bool, k: int, liked: float | None,
-    breakdown: bool, threads: int | None, as_json: bool, **data: Any,
+    breakdown: bool, threads: int | None, as_json: bool, source: Source,
 ) -> None:  # fmt: skip
     """Fit a model, score it, and keep it as a run."""
     learner = fs.create(model, settings)
     if name is not None:
         fs.Runs().check_name(name, replace)
-    training = fs.Training(learner, options.split(**data), threads, k, liked)
+    training = fs.Training(learner, sources.split(source), threads, k, liked)
     with output.progress() as report:
         run = _finish(training, report, name, replace)
         baselines = training.baselines()
@@ -56,20 +56,18 @@ def train(
 
 
 @click.command()
-@options.source
+@sources.source(split=True)
 @click.option("--models", metavar="ID,ID", help="[default: every suitable model]")
 @click.option("--folds", type=click.IntRange(2, 100), help="Cross-validate. No runs are kept then.")
-@options.splitting
 @options.measuring
 @options.cluster
 @options.threads
 @options.as_json
-def compare(
-    source: str, items: str | None, kind: str | None, columns: str | None, models: str | None, as_json: bool, **how: Any
-) -> None:
+def compare(source: Source, models: str | None, as_json: bool, **how: Any) -> None:
     """Train several models on one split, beside the baselines."""
     chosen = [fs.create(name) for name in dict.fromkeys((models or "").replace(",", " ").split())]
-    ratings = options.load(source, items, kind, columns)
+    ratings = sources.load(source) if how["folds"] else sources.split(source)
+    how |= source.given("by", "at", "seed", "validate") if how["folds"] else {}
     with output.progress() as report:
         report("Training", 0)
         rows = text.records(fs.compare(ratings, chosen, runs=fs.Runs(), progress=report, **how))
@@ -85,26 +83,25 @@ def compare(
 
 
 @click.command()
-@options.source
+@sources.source(split=True)
 @options.model
 @click.option("--trials", type=click.IntRange(1), default=20, show_default=True)
 @click.option("--measure", "--metric", "measure", default="", help="rmse, mae, ndcg@K, precision@K, recall@K or map@K.")
 @click.option("--batch", type=click.IntRange(1), default=4, show_default=True, help="Trials that can run at once.")
 @options.naming
-@options.splitting
 @options.liked
 @options.cluster
 @options.threads
 @options.as_json
 def tune(
     model: str, settings: dict[str, str], trials: int, measure: str, batch: int, name: str | None, replace: bool,
-    liked: float | None, cluster: str | None, threads: int | None, as_json: bool, **data: Any,
+    liked: float | None, cluster: str | None, threads: int | None, as_json: bool, source: Source,
 ) -> None:  # fmt: skip
     """Search a model's settings; run it again to resume."""
     fs.create(model, settings)
     if name is not None:
         fs.Runs().check_name(name, replace)
-    tuning = fs.Tuning(model, options.split(**data), trials, measure, settings, liked, batch, threads, cluster)
+    tuning = fs.Tuning(model, sources.split(source), trials, measure, settings, liked, batch, threads, cluster)
     with output.progress() as report:
         report("Tuning", 0)
         for trial in tuning.steps():
@@ -121,11 +118,10 @@ def tune(
 
 
 @click.command()
-@options.source
+@sources.source(split=True)
 @options.model
 @click.option("--setting", required=True, help="The one to vary.")
 @click.option("--values", metavar="A,B,C", help="[default: eight across its range]")
-@options.splitting
 @options.threads
 @options.as_json
 def sweep(
@@ -135,10 +131,10 @@ def sweep(
     values: str | None,
     threads: int | None,
     as_json: bool,
-    **data: Any,
+    source: Source,
 ) -> None:
     """Training and validation error against one setting."""
-    split = options.split(**data)
+    split = sources.split(source)
     with output.progress() as report:
         swept = fs.sweep(split, model, setting, values.split(",") if values else None, settings, threads, report)
     output.table(swept, as_json)

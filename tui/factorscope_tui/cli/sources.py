@@ -1,0 +1,88 @@
+"""The options that make a `Source`, and loading and splitting it with progress and a summary."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from factorscope_tui import text
+from factorscope_tui.cli import output
+from factorscope_tui.cli.options import together
+from factorscope_tui.source import FILTERS, READING, SPLIT, Source
+
+if TYPE_CHECKING:
+    from factorscope import Ratings, Split
+
+_SPLITS = click.Choice(["random", "time", "last", "new-items", "new-users"], case_sensitive=False)
+_KINDS = click.Choice(["ratings", "counts", "prices"], case_sensitive=False)
+
+reading = together(
+    click.option("--items", metavar="FILE", help="A table of the items' titles and features."),
+    click.option("--users", metavar="FILE", help="A table of the users' features."),
+    click.option("--kind", type=_KINDS, help="[default: detected]"),
+    click.option("--columns", metavar="USER,ITEM[,RATING[,TIME]]", help="By name or number, or 'wide'."),
+    click.option("--missing", metavar="VALUE|none", help="The value that stands for no rating."),
+    click.option("--events", metavar="TYPE=WEIGHT,...", help="Weigh the event types, and leave out the others."),
+    click.option("--repeats", is_flag=True, help="An item can be taken again: lists may hold seen items."),
+)
+filtering = together(
+    click.option("--since", metavar="DATE", help="Only events at or after this date."),
+    click.option("--until", metavar="DATE", help="Only events before this date."),
+    click.option("--where", metavar="CONDITION", help="Only rows that meet it, such as 'store == 367'."),
+    click.option("--sample", type=float, metavar="SHARE|COUNT", help="Only some users, at random."),
+    click.option("--min-user", type=click.IntRange(0), metavar="N", help="Only users with N items (k-core)."),
+    click.option("--min-item", type=click.IntRange(0), metavar="N", help="Only items with N users (k-core)."),
+    click.option("--seed", type=click.IntRange(0), default=42, show_default=True, help="Of the sample and the split."),
+)
+splitting = together(
+    click.option(
+        "--by", "--split", "by", type=_SPLITS, help="[default: time for prices and for counts with times, else random]"
+    ),
+    click.option(
+        "--test",
+        type=float,
+        metavar="SHARE|COUNT",
+        help="The share to hold out, or a count for each user; 0 trains on everything.  [default: 0.2; 1 by last]",
+    ),
+    click.option("--at", metavar="DATE", help="Split by time at this date."),
+    click.option("--test-file", metavar="FILE", help="Test on this file, and train on all of SOURCE."),
+    click.option("--validate", type=_SPLITS, help="The split that unset settings are chosen on.  [default: as --by]"),
+)
+
+
+def _as_source(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Hands the command one `source`, in place of the options that make it."""
+
+    @wraps(command)
+    def with_source(paths: tuple[str, ...], **given: Any) -> Any:
+        fields = {name: given.pop(name) for name in (*READING, *FILTERS, *SPLIT) if name in given}
+        return command(source=Source(*paths[:1], more_paths=paths[1:], **fields), **given)
+
+    return with_source
+
+
+def source(split: bool = False, required: bool = True) -> Callable[[Any], Any]:
+    """The argument SOURCE, with the options for reading and filtering it and, if asked, for splitting it."""
+    paths = click.argument("paths", nargs=-1, required=required, metavar="SOURCE..." if required else "[SOURCE]...")
+    return together(paths, reading, filtering, *[splitting] * split, _as_source)
+
+
+def load(source: Source, announce: bool = True) -> "Ratings":
+    """The filtered events. How they were read goes to standard error."""
+    with output.progress() as report:
+        ratings = source.load(report)
+    if announce:
+        notes = ratings.notes
+        how = "; ".join([str(notes["columns"]), *text.left_out(notes)])
+        output.note(f"Read {len(ratings):,} {ratings.kind} from {ratings.name} ({how}).")
+        if "terms" in notes:
+            output.note(str(notes["terms"]))
+    return ratings
+
+
+def split(source: Source) -> "Split":
+    ratings = load(source)
+    with output.progress() as report:
+        report("Splitting", None)
+        return source.split(ratings, report)
