@@ -32,10 +32,10 @@ def test_a_random_split_keeps_every_user_in_training(rows, share, seed):
     ratings = load(rows)
     train, test = ratings.split(share, seed=seed)
     assert cells(train, test) == cells(ratings)
-    assert len(train.users) == len(ratings.users)
+    assert train.shape[0] == ratings.shape[0]
     assert len(test) == min(round(share * len(rows)), len(rows) - len(ratings.users))
     assert cells(ratings.split(share, seed=seed)[1]) == cells(test)
-    assert set(train.items.values) == set(train.to_frame()["item"])
+    assert set(train.items.values[: train.shape[1]]) == set(train.to_frame()["item"])
 
 
 @given(tables.filter(lambda rows: len({row[3] for row in rows}) > 1), st.floats(0.3, 0.9))
@@ -154,13 +154,15 @@ def test_against_scikit_learn(demo_split, k, liked):
                 sk.recall_score(truth, listed),
                 sk.ndcg_score([truth], [order], k=k),
                 precise,
+                hits > 0,
+                1 / (1 + np.argmax(truth)) if hits else 0,
                 chance,
             )
         )
     *means, chance = np.mean(rows, axis=0)
     shown = lists[wanted.index].explode()
     means += [shown.nunique() / len(counts), shown.map(counts).mean() / train["user"].nunique(), means[0] / chance]
-    names = "precision", "recall", "ndcg", "map", "coverage", "popularity", "lift"
+    names = "precision", "recall", "ndcg", "map", "hit", "mrr", "coverage", "popularity", "lift"
     expected |= {f"{name}@{k}": mean for name, mean in zip(names, means, strict=True)} | {"users_judged": len(wanted)}
     assert ours == pytest.approx(expected, rel=1e-5)
 
@@ -173,11 +175,12 @@ def test_a_measure_with_no_rows_is_absent(small):
 
 
 def test_counts_have_no_stars_and_every_held_out_item_is_liked(frame):
-    train, test = fs.load(frame, kind="counts").split()
-    for model in (fs.Mean(), fs.Blend(factors=8)):
+    train, test = fs.load(frame, kind="counts").split(by="random")
+    assert set(fs.evaluate(fs.Mean().fit(train), test)) == {"cold"}
+    for model in (fs.Popular(), fs.Blend(factors=8)):
         found = fs.evaluate(model.fit(train), test)
         assert "rmse" not in found
-        assert found["users_judged"] == len(test.users)
+        assert found["users_judged"] == test.shape[0]
         assert "stars" not in model.recommend(stars=True)
 
 

@@ -72,7 +72,9 @@ def search(split, **options):
 def test_tuning_sees_no_test_row_and_is_no_worse_than_the_defaults(small):
     tuned = fs.tune(small, "funk", 10, fixed={"factors": 4}, resume=False)
     fooled = fs.tune(
-        replace(small, test=replace(small.test, values=5.5 - small.test.values)),
+        replace(
+            small, test=replace(small.test, events=replace(small.test.events, values=5.5 - small.test.events.values))
+        ),
         "funk",
         10,
         fixed={"factors": 4},

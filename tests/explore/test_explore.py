@@ -113,7 +113,7 @@ def test_prices_with_holes_are_split_by_time_and_scored_on_new_days():
     )
     ratings = fs.load(prices.mask(rng.random(prices.shape) < 0.03))
     train, test = ratings.split()
-    assert train.users.values.max() < test.users.values.min()
+    assert train.to_frame()["user"].max() < test.to_frame()["user"].min()
     assert fs.Market.of(ratings).correlation > 0.99
     assert (
         fs.evaluate(fs.ALS(factors=2).fit(train), test)["rmse"] < 0.5 * fs.evaluate(fs.Mean().fit(train), test)["rmse"]
@@ -133,4 +133,4 @@ def test_a_held_out_namesake_keeps_a_title_in_doubt(demo_split, tmp_path):
     (path := tmp_path / "mine.csv").write_text("title,rating\nRollerball,5\nRollerball (1975),4\nRollerball (2002),1\n")
     history = fs.read_history(path, demo_split.train, fs.Titles(demo_split.train, demo_split.test))
     assert list(history.ratings.values()) == [1]
-    assert history.unmatched[0] == "Rollerball" and "held out" in history.unmatched[1]
+    assert history.unmatched[0] == "Rollerball" and "no training ratings" in history.unmatched[1]

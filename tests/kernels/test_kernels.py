@@ -13,10 +13,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import factorscope
-from factorscope.compute import linalg
+from factorscope.compute import grid, linalg
+from factorscope.compute.csr import CSR
 from factorscope.compute.pool import Pool
-from factorscope.kernels import biases, bpr, cg, dice, exact, grid, liking, neighbours, scoring, sgd, sparse
-from factorscope.kernels.arrays import CSR
+from factorscope.kernels import biases, bpr, cg, exact, liking, neighbours, scoring, sgd
+from factorscope.kernels.rng import roll
 from factorscope.kernels.simd import padded
 from factorscope.models.blend.scorer import _normal_cdf
 from factorscope.models.gibbs import _normals
@@ -67,22 +68,23 @@ def test_sgd_steps_q_with_the_old_p(rng, dense, k):
 def test_bpr(rng, dense, k):
     state = [vectors(rng, USERS, k), vectors(rng, ITEMS, k), np.zeros(ITEMS, F)]
     (P, Q, b), (users, items, _) = (one.astype(float) for one in state), cells_of(dense)
-    for n, (u, i) in enumerate(zip(users, items, strict=True)):
-        if not dense[u, j := dice.roll(5, n, ITEMS)]:
-            move = 0.05 / (1 + np.exp(P[u] @ (Q[i] - Q[j]) + b[i] - b[j]))
+    signs = rng.choice(F([1, 1, -1]), len(users))
+    for n, (u, i, sign) in enumerate(zip(users, items, signs, strict=True)):
+        if not dense[u, j := roll(5, n, ITEMS)]:
+            move = sign * 0.05 / (1 + np.exp(sign * (P[u] @ (Q[i] - Q[j]) + b[i] - b[j])))
             b[i], b[j] = 0.995 * b[i] + move, 0.995 * b[j] - move
             P[u], Q[i], Q[j] = (
                 0.995 * P[u] + move * (Q[i] - Q[j]),
                 0.995 * Q[i] + move * P[u],
                 0.995 * Q[j] - move * P[u],
             )
-    bpr.ascend(users, items, np.arange(ITEMS, dtype=np.int32), 5, *state, F(0.05), F(0.1))
+    bpr.ascend(users, items, signs, np.arange(ITEMS, dtype=np.int32), 5, *state, F(0.05), F(0.1))
     for ours, twin in zip(state, (P, Q, b), strict=True):
         np.testing.assert_allclose(ours, twin, atol=1e-4)
 
 
 @RANKS
-def test_cg_solves_for_stars_with_a_bias(rng, dense, k):
+def test_cg_solves_for_explicit_feedback_with_a_bias(rng, dense, k):
     X, Y, bias, other = (
         vectors(rng, USERS, k),
         vectors(rng, ITEMS, k),
@@ -101,7 +103,7 @@ def test_cg_solves_for_stars_with_a_bias(rng, dense, k):
 @pytest.mark.parametrize("solver", ["cg", "exact"])
 def test_implicit_solvers(rng, dense, k, solver):
     X, Y = vectors(rng, USERS, k), vectors(rng, ITEMS, k)
-    ridge = rng.uniform(1, 5, X.shape[1]).astype(F)
+    ridge, dense = rng.uniform(1, 5, X.shape[1]).astype(F), dense * rng.choice(F([1, 1, -1]), dense.shape)
     if solver == "cg":
         rest = True, ridge, F(0), F(0), np.full(X.shape[1], 0.09, F), 100, F(1e-6)
         cg.solve_rows(*rows_of(dense), X, np.zeros(USERS, F), Y, np.zeros(ITEMS, F), *rest)
@@ -109,7 +111,7 @@ def test_implicit_solvers(rng, dense, k, solver):
         exact.solve_implicit_rows(*rows_of(dense), X, Y, ridge)
     for x, row in zip(X, dense, strict=True):
         np.testing.assert_allclose(
-            x, np.linalg.solve((Y.T * row) @ Y + np.diag(ridge), Y.T @ ((1 + row) * (row > 0))), atol=1e-4
+            x, np.linalg.solve((Y.T * abs(row)) @ Y + np.diag(ridge), Y.T @ (np.sign(row) + row)), atol=1e-4
         )
 
 
@@ -135,7 +137,7 @@ def test_gibbs_sweeps(rng, dense, k):
         A, h = prior + weight[user] * (Z.T * w) @ Z, pulls[user, places] + weight[user] * Z.T @ (w * left)
         for f in [*range(k + 1)] * 2:
             draws += 1
-            x[f] += (h[f] - A[f] @ x) / A[f, f] + _normals()[dice.roll(9, draws, len(_normals()))] / np.sqrt(A[f, f])
+            x[f] += (h[f] - A[f] @ x) / A[f, f] + _normals()[roll(9, draws, len(_normals()))] / np.sqrt(A[f, f])
         np.testing.assert_allclose([*X[user, :k], bias[user]], x, atol=1e-3)
         np.testing.assert_allclose(report[user], [w @ (left - Z @ x) ** 2, (1 / A.diagonal()).sum()], rtol=1e-3)
 
@@ -165,14 +167,14 @@ def test_best_items_is_a_sort_by_tier_then_score_then_tie(width, n, seed):
     rng = np.random.default_rng(seed)
     table, seen = rng.integers(-3, 3, (4, width)).astype(F), rng.random((4, width)) < 0.3
     tier, ties = rng.integers(3, size=width), rng.permutation(width).astype(np.int32)
-    gates = np.where([tier == 0, tier == 1], F(0), F(-np.inf))
+    masks = np.where([tier == 0, tier == 1], F(0), F(-np.inf))
     items, scores = np.full((4, n), -1, np.int32), np.zeros((4, n), F)
     scoring.best_items(
         table.copy(),
         np.arange(4, dtype=np.int32),
         *rows_of(seen.astype(F))[:2],
         np.arange(width, dtype=np.int32),
-        gates,
+        masks,
         ties,
         items,
         scores,
@@ -194,9 +196,9 @@ def test_weigh_by_the_chance_of_liking(rng):
     from scipy.special import ndtr
 
     watch, margins = rng.normal(size=(2, 5, 30)).astype(F)
-    user, noise, doubt = rng.uniform(0.5, 1, (5, 2)).astype(F), rng.random(30, F), rng.random(30, F)
-    twin = np.where(watch > 0, watch * ndtr(margins / np.sqrt(user[:, :1] * noise + user[:, 1:] + doubt)), watch)
-    liking.weigh(watch, margins, user, noise, doubt, _normal_cdf())
+    user, noise, posterior = rng.uniform(0.5, 1, (5, 2)).astype(F), rng.random(30, F), rng.random(30, F)
+    twin = np.where(watch > 0, watch * ndtr(margins / np.sqrt(user[:, :1] * noise + user[:, 1:] + posterior)), watch)
+    liking.weigh(watch, margins, user, noise, posterior, _normal_cdf())
     np.testing.assert_allclose(watch, twin, atol=1e-4)
 
 
@@ -205,7 +207,7 @@ def test_sparse_products_and_transpose(rng, dense):
     with Pool(2) as pool:
         np.testing.assert_allclose(linalg.product(rows_of(dense), other, 9, pool), dense @ other, rtol=1e-5)
         np.testing.assert_allclose(linalg.product(rows_of(dense), rows_of(other), 9, pool), dense @ other, rtol=1e-5)
-    assert (sparse.transpose(rows_of(dense), (dense > 0).sum(0)).to_scipy(USERS).toarray() == dense.T).all()
+    assert (rows_of(dense).transposed((dense > 0).sum(0)).to_scipy(USERS).toarray() == dense.T).all()
 
 
 @pytest.mark.parametrize("size", [1, 50, 900])
@@ -226,7 +228,7 @@ def test_blocks_of_a_diagonal_share_nothing_and_the_grid_loses_nothing(dense):
             members = [set(blocks.block(block)[side].tolist()) for block in diagonal]
             assert sum(map(len, members)) == len(set().union(*members))
         for users, items, values in map(blocks.block, diagonal):
-            grid.shuffle(users, items, values, 3)
+            sgd.shuffle(users, items, values, 3)
             rebuilt[users, items] += values
     assert (rebuilt == dense).all()
 
@@ -244,7 +246,7 @@ def test_the_cache_is_used_and_notices_an_edit_to_a_shared_file(tmp_path):
         Path(factorscope.__file__).parent, tmp_path / "factorscope", ignore=shutil.ignore_patterns("__pycache__")
     )
     script = (
-        "import numpy; from factorscope.kernels.grid import shuffle\n"
+        "import numpy; from factorscope.kernels.sgd import shuffle\n"
         "shuffle(*numpy.zeros((3, 2)), 1); print(len(shuffle.stats.cache_hits))"
     )
 
@@ -252,6 +254,6 @@ def test_the_cache_is_used_and_notices_an_edit_to_a_shared_file(tmp_path):
         return int(subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path))
 
     assert [hits(), hits()] == [0, 1]
-    with (tmp_path / "factorscope/kernels/dice.py").open("a") as helper:
+    with (tmp_path / "factorscope/kernels/rng.py").open("a") as helper:
         helper.write("# edited\n")
     assert hits() == 0

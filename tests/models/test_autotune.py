@@ -106,7 +106,9 @@ def test_the_search_runs_at_most_nine_fits_of_epochs(name, demo_split):
 def test_the_held_out_rows_steer_nothing(small):
     from dataclasses import replace
 
-    upside_down = replace(small, test=replace(small.test, values=5.5 - small.test.values))
+    upside_down = replace(
+        small, test=replace(small.test, events=replace(small.test.events, values=5.5 - small.test.events.values))
+    )
     honest, fooled = (fs.Training(fs.FunkSVD(), split).run() for split in (small, upside_down))
     assert honest.model.settings == fooled.model.settings
     assert [point.train for point in honest.curve] == [point.train for point in fooled.curve]

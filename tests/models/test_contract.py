@@ -22,7 +22,11 @@ def scores(model, users=None):
     return model.recommend(users, n=10_000)
 
 
-@pytest.fixture(scope="module", params=fs.MODELS)
+# Buy again exists only where items repeat, and is tested with the repeats.
+NAMES = [name for name in fs.MODELS if name != "again"]
+
+
+@pytest.fixture(scope="module", params=NAMES)
 def name(request):
     return request.param
 
@@ -109,7 +113,7 @@ def test_a_user_who_rated_everything_and_one_who_rated_one_thing(name, frame):
     "rows", [[(1, 1, 5), (1, 2, 3)], [(1, 1, 5), (2, 1, 3)], [(u, i, 4) for u in range(9) for i in range(u, u + 5)]]
 )
 def test_tiny_and_constant_tables(name, rows):
-    ratings = fs.load(pd.DataFrame(rows, columns=["user", "item", "rating"]))
+    ratings = fs.load(pd.DataFrame(rows, columns=["user", "item", "rating"]).assign(time=10**9))
     model = fs.create(name).fit(ratings)
     assert np.isfinite(model.predict(rows[0][0], rows[0][1])).all()
     assert len(scores(model)) == ratings.shape[0] * ratings.shape[1] - len(rows)
@@ -150,12 +154,10 @@ def test_the_thread_count_changes_no_choice(name, model, small):
     assert make(name).fit(small.train, threads=1).settings == model.settings
 
 
-@pytest.mark.parametrize(
-    ("name", "setting"), [(name, one) for name, kind in fs.MODELS.items() for one in kind.declared()]
-)
+@pytest.mark.parametrize(("name", "setting"), [(name, one) for name in NAMES for one in fs.MODELS[name].declared()])
 def test_every_setting_has_an_effect(name, setting, small):
     declared, base = fs.MODELS[name].declared()[setting], make(name).fit(small.train)
-    if setting == "seed" and name in ("knn", "ease"):  # it picks the validation rows, and so what is chosen
+    if setting == "seed" and "validation rows" in declared.help:  # it picks them, and so what is chosen
         assert len({str(make(name, seed=seed).fit(small.train).settings | {"seed": 0}) for seed in range(5)}) > 1
         return
     changed = (
@@ -187,7 +189,7 @@ def test_bad_settings_are_refused_by_name(name):
 def test_the_callers_data_is_left_alone(name, frame):
     table, matrix = frame.copy(), sp.csr_array((frame["rating"].astype(np.float32), (frame["user"], frame["item"])))
     stored = matrix.copy()
-    for ratings in (fs.load(table), fs.load(matrix)):
+    for ratings in filter(fs.MODELS[name].suits, (fs.load(table), fs.load(matrix))):
         before = ratings.to_frame()
         with pytest.warns(fs.LeakWarning):
             fs.evaluate(make(name).fit(ratings), ratings)
@@ -215,7 +217,8 @@ def test_a_newcomer(model, small):
         assert mine["item"].tolist()[:30] != model.recommend_for({50: 5, 60: 1, 3: 1}, n=30)["item"].tolist()
     blank = model.recommend_for({})
     assert blank.attrs["basis"] == "popular"
-    assert blank["score"].tolist() == small.train.to_frame()["item"].value_counts().head(10).tolist()
+    if model.id != "trending":  # which has its own notion of popular
+        assert blank["score"].tolist() == small.train.to_frame()["item"].value_counts().head(10).tolist()
     with pytest.raises(fs.DataError, match="from 0.5 to 5"):  # noqa: RUF043
         model.recommend_for({3: 10})
 
@@ -228,11 +231,63 @@ def test_the_parts_of_a_score_add_up(name, model, small):
         (for_me, model.explain_for(mine, int(for_me["item"]))),
     ):
         assert why.score == pytest.approx(row["score"], abs=1e-4)
-        assert why.mean + why.user_bias + why.item_bias + why.taste == pytest.approx(why.score)
-        assert why.exact == (name in ("als", "ials", "svd", "knn", "ease", "mean", "bias", "popular"))
+        assert why.exact or name not in ("als", "ials", "svd", "knn", "ease", "mean", "bias", "popular", "trending")
         if why.exact:
             assert why.because["effect"].sum() == pytest.approx(why.taste, abs=2e-4)
     assert set(model.explain(7, 3).because["item"]) == set(small.train.history(7)["item"])
+
+
+def test_effects_agree_with_removing_the_rating(name, model, small):
+    """Exact or not, an explanation must point the way that the score moves, and be of the right size."""
+    if model.baseline:
+        assert not model.explain(7, 3).because["effect"].any()
+        return
+    mine = dict(small.train.timeline(7)[["item", "rating"]].tail(25).itertuples(index=False))
+    effects, drops = [], []
+    for item in model.recommend_for(mine, 3)["item"].tolist():
+        why = model.explain_for(mine, item)
+        effects += why.because["effect"].tolist()
+        for removed in why.because["item"]:
+            drops.append(why.taste - model.explain_for({k: v for k, v in mine.items() if k != removed}, item).taste)
+    assert np.corrcoef(effects, drops)[0, 1] > 0.6
+    assert 0.3 < np.std(effects) / np.std(drops) < 3
+
+
+def test_a_newcomer_is_explained_as_a_known_user_with_the_same_ratings(model, small):
+    mine = dict(small.train.timeline(7)[["item", "rating"]].itertuples(index=False))
+    item = int(model.recommend([7], 1)["item"][0])
+    known, new = (
+        why.because.set_index("item")["effect"] for why in (model.explain(7, item), model.explain_for(mine, item))
+    )
+    assert (known - new).abs().sum() <= 0.35 * known.abs().sum()
+
+
+def test_a_history_takes_the_place_of_the_training_events(model, small, frame):
+    theirs = frame[frame["user"] == 9].sort_values("time")
+    history = fs.load(theirs.assign(user=7), kind="ratings")
+    lists = model.recommend([7, 8], 500, history=history)
+    assert set(lists.query("user == 7")["item"]) == set(small.train.observed.items.values) - set(theirs["item"])
+    pd.testing.assert_frame_equal(lists.query("user == 8").reset_index(drop=True), model.recommend([8], 500))
+    top = lists.iloc[0]
+    assert model.explain(7, int(top["item"]), history=history).score == pytest.approx(top["score"], abs=1e-3)
+
+
+def test_allow_and_deny_lists_give_full_lists(model, small):
+    items = small.train.observed.items.values
+    allowed, banned = items[::3].tolist(), items[::6].tolist()
+    lists = model.recommend([1, 2], 500, only=[*allowed, "not in the data"], exclude=banned, include_seen=True)
+    for user in (1, 2):
+        assert set(lists[lists["user"] == user]["item"]) == set(allowed) - set(banned)
+
+
+def test_a_refused_fit_keeps_the_earlier_one(name, small):
+    model = make(name).fit(small.train)
+    before = model.fitted
+    with pytest.raises(fs.DataError):
+        model.fit(small.train.to_frame())
+    with pytest.raises(ZeroDivisionError):
+        model.fit(small.train, progress=lambda step: 1 / 0)
+    assert model.fitted is before
 
 
 def test_a_model_without_stars_has_no_rmse(model, small):

@@ -14,7 +14,6 @@ import pytest
 import factorscope as fs
 from factorscope.store.profile import Profile
 
-FIXTURES = Path(__file__).with_name("runs_v1")
 KEEP = "import factorscope as fs; run = fs.Run.of(fs.Training(fs.Popular(), fs.Split.of(fs.load('demo'))).run())\n"
 
 
@@ -79,12 +78,12 @@ def test_names(small):
 def test_a_later_or_damaged_run_hides_no_other(small):
     good, later, cut = (another(small) for _ in range(3))
     with zipfile.ZipFile(later.path, "w") as archive:
-        archive.writestr("manifest.json", json.dumps({"format": "factorscope", "version": 2}))
+        archive.writestr("manifest.json", json.dumps({"format": "factorscope", "version": 3}))
     cut.path.write_bytes(cut.path.read_bytes()[:999])
     runs = fs.Runs()
     assert [run.id for run in runs] == [good.id]
     assert len(runs.problems) == 2
-    with pytest.raises(fs.StoreError, match=r"version 2.*Upgrade"):
+    with pytest.raises(fs.StoreError, match=r"version 3.*Upgrade"):
         runs[later.id]
     with pytest.raises(fs.StoreError, match="damaged"):
         runs[cut.id]
@@ -153,15 +152,6 @@ for n in range(8):
     assert len({run.model.id for run in runs}) == 1
     assert len(runs) == len(Profile("demo").read()) == 16
     assert sorted(run.name for run in runs if run.name) == [f"name {n}" for n in range(8)]
-
-
-@pytest.mark.parametrize("name", ["blend", "ease", "knn", "svd", "random"])
-def test_runs_of_format_version_1_still_open(name):
-    run, expected = fs.Runs(FIXTURES)[name], json.loads((FIXTURES / "expected.json").read_text())[name]
-    lists = run.recommend(["007"], 3)
-    assert lists["title"].tolist() == expected["titles"]
-    assert lists["score"].tolist() == pytest.approx(expected["scores"], rel=1e-4)
-    assert fs.evaluate(run.model, run.test) == pytest.approx(run.metrics, rel=1e-3)
 
 
 def test_a_damaged_profile_is_not_overwritten():

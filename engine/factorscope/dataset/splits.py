@@ -76,7 +76,8 @@ def fold_mask(events: Events, fold: int, folds: int, seed: int, repeats: bool) -
     """The events of one fold of a cross-validation. Each user has one event, or pair, that is in no fold."""
     users, to_events = _units(events, repeats)
     draws = _draws(users, seed)
-    if not 2 <= folds <= min(spare := int(np.isfinite(draws).sum()), 100):
+    spare = int(np.isfinite(draws).sum())
+    if not 2 <= folds <= min(spare, 100):
         raise SettingError(f"Cross-validation takes 2 to 100 folds of the {spare:,} spare rows, not {folds}.")
     if not 0 <= fold < folds:
         raise SettingError(f"The folds are numbered 0 to {folds - 1}. There is no fold {fold}.")

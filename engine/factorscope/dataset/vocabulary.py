@@ -36,13 +36,13 @@ class Vocabulary:
         if not len(new := ids[self.find(ids) < 0].unique()):
             return self
         if new.dtype == self.values.dtype:
-            return Vocabulary(self.values.append(new.sort_values()), self.noun)
-        return Vocabulary(self._as_text.append(new.astype("str").sort_values()), self.noun)
+            return Vocabulary(self.values.append(new[sorted_order(new)]), self.noun)
+        return Vocabulary(self._as_text.append((text := new.astype("str"))[sorted_order(text)]), self.noun)
 
     @cached_property
     def sorted_codes(self) -> Array:
         """The codes in the order of their ids."""
-        return np.arange(len(self)) if self.values.is_monotonic_increasing else np.asarray(self.values.argsort())
+        return sorted_order(self.values)
 
     def find(self, wanted: Id | Iterable[Id]) -> Codes:
         """The code of each id, or -1.
@@ -94,6 +94,12 @@ class Vocabulary:
     def _normalized(self) -> pd.Series:
         codes = pd.Series(np.arange(len(self)), self.values.str.normalize("NFC"))
         return codes[~codes.index.duplicated()]
+
+
+def sorted_order(ids: pd.Index) -> Array:
+    """The positions that sort some ids. Shorter text comes first, so that numbers keep their order as text."""
+    order = np.arange(len(ids)) if ids.is_monotonic_increasing else np.asarray(ids.argsort())
+    return order[np.argsort(ids.str.len().to_numpy()[order], kind="stable")] if ids.dtype == "str" else order
 
 
 def as_index(ids: Any) -> pd.Index:

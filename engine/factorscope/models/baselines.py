@@ -32,11 +32,9 @@ class Baseline(Model):
         return scorer.for_users(np.zeros((len(query), scorer.rank)), self._user_biases(scorer, query))
 
     def score_new_users(self, scorer: Scorer, query: Query, pool: Pool) -> Scorer:
-        return (
-            self.fold_in(scorer, query, pool)
-            if self.gives == "score"
-            else Factors.ranking(query.train.item_counts, len(query))
-        )
+        if self.gives == "score" and isinstance(scorer, Factors):
+            return self.fold_in(scorer, query, pool)
+        return Factors.ranking(query.train.item_counts, len(query))
 
     def attribute(self, scorer: Scorer, query: Query, user: int, item: int) -> Attribution:
         effects = np.zeros(len(query.row()[0]))

@@ -1,6 +1,6 @@
 """The schema of `manifest.json` in format 2. These names are the format: see docs/runs.md."""
 
-from typing import Any, TypeAlias
+from typing import Any, NotRequired, TypeAlias, TypedDict
 
 from msgspec import Struct
 
@@ -62,9 +62,23 @@ class StoredData(Struct):
     split: StoredRule | None = None
 
 
+class SplitKey(TypedDict):
+    """What tells one split from another."""
+
+    fingerprint: str
+    test: float
+    by: str
+    seed: int | None
+    train: int
+    users: int
+    items: int
+    at: NotRequired[int]
+    repeats: NotRequired[bool]
+
+
 class StoredRun(Struct):
     source: str
-    split: dict[str, Any]
+    split: SplitKey
     k: int
     liked: float | None
     curve: list[tuple[int, float | None, float | None]]
