@@ -24,6 +24,7 @@ from .experiments.tuning import Tuning as Tuning
 from .experiments.tuning import tune as tune
 from .explore.advice import dial as dial
 from .explore.advice import worth_rating as worth_rating
+from .explore.factorization import describe_factors as describe_factors
 from .explore.history import read_history as read_history
 from .explore.outliers import anomalies as anomalies
 from .explore.prices import Market as Market

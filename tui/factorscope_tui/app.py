@@ -16,23 +16,25 @@ from textual.screen import Screen
 from textual.theme import BUILTIN_THEMES
 from textual.widgets import Input
 
-from factorscope_tui import text, tour
+from factorscope_tui import text
 from factorscope_tui.dialogs.base import Dialog
 from factorscope_tui.dialogs.forms import find_item
 from factorscope_tui.dialogs.opening import Open
 from factorscope_tui.dialogs.table import TableDialog, TablePage
-from factorscope_tui.drawing import theme
+from factorscope_tui.drawing import lines, theme
 from factorscope_tui.frame import export
 from factorscope_tui.frame.key_order import KeyOrderApp
 from factorscope_tui.frame.pacing import Pacer
 from factorscope_tui.panes.base import Pane
 from factorscope_tui.panes.compare import ComparePane
 from factorscope_tui.panes.data import DataPane
+from factorscope_tui.panes.factors import FactorsPane
 from factorscope_tui.panes.map import MapPane
 from factorscope_tui.panes.me import MePane
 from factorscope_tui.panes.train import TrainPane
 from factorscope_tui.panes.users import UsersPane
 from factorscope_tui.source import Source
+from factorscope_tui.tour.guide import Tour
 from factorscope_tui.widgets import bars, key_names
 from factorscope_tui.widgets.canvas import Canvas
 from factorscope_tui.widgets.listing import Listing, Row, plain
@@ -40,7 +42,7 @@ from factorscope_tui.widgets.view import View
 from factorscope_tui.workbench import preferences
 from factorscope_tui.workbench.actions import Workbench
 
-PANES: tuple[type[Pane], ...] = DataPane, TrainPane, UsersPane, MapPane, ComparePane, MePane
+PANES: tuple[type[Pane], ...] = DataPane, TrainPane, UsersPane, MapPane, ComparePane, MePane, FactorsPane
 _PANE_NAMES = ", ".join(pane.NAME for pane in PANES)
 OVERVIEW, _OVERVIEW_SIZE = "overview", (156, 40)
 
@@ -60,7 +62,11 @@ class Factorscope(KeyOrderApp, inherit_bindings=False):
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (80, "-broad")]  # noqa: RUF012
     VERTICAL_BREAKPOINTS = [(0, "-short"), (24, "-high")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("n", "tour(1)", "Next", show=False, tooltip="On the tour: the next stop", priority=True),
+        Binding("exclamation_mark", "offered_tour", "Tour", tooltip="Start the tour, a ten-minute lesson"),
+        Binding("exclamation_mark", "tour", "Tour", show=False, tooltip="Start the tour, a ten-minute lesson"),
+        Binding("n", "tour_step(1)", "Next", show=False, tooltip="On the tour: the next stop", priority=True),
+        Binding("b", "tour_step(-1)", "Back", show=False, tooltip="On the tour: the stop before", priority=True),
+        Binding("escape", "end_tour", "End", show=False, tooltip="End the tour, or back out", priority=True),
         *(
             Binding(str(number), f"pane('{pane.NAME.lower()}')", "Panes", show=False, tooltip=_PANE_NAMES)
             for number, pane in enumerate(PANES, 1)
@@ -75,7 +81,7 @@ class Factorscope(KeyOrderApp, inherit_bindings=False):
         Binding("w", "write", "Write", tooltip="Write the list or table in view to a file"),
         Binding("T", "next_theme", "Theme", show=False, tooltip="Change the theme"),
         Binding("ctrl+p,colon", "command_palette", "Palette", key_display=":", tooltip="All commands, and the tour"),
-        Binding("escape", "back_out", "Back", show=False, tooltip="Back out"),
+        Binding("escape", "back_out", "Back", show=False, tooltip="End the tour, or back out"),
         Binding("question_mark", "help", "Help", tooltip="The keys of the pane in view"),
         Binding("ctrl+z", "suspend_process", "Suspend", show=False, priority=True),
         Binding("q", "quit", "Quit"),
@@ -86,14 +92,16 @@ class Factorscope(KeyOrderApp, inherit_bindings=False):
         super().__init__(ansi_color="NO_COLOR" in os.environ or None)  # else Textual would paint in greys
         text.ascii_only, self.source, self.animation_level = ascii_only, source, "none"
         self.workbench = Workbench(self._post, partial(self.run_worker, thread=True, description="question"))
-        self.in_view, self.stop = "", -1  # the tour's stop, or -1
+        self.in_view = ""
+        self.tour: Tour | None = None
         self._ascii_filter = [theme.AsciiFilter()] if ascii_only else []
         self.frames = Pacer(self, self._draw)
         for one in theme.THEMES:
             self.register_theme(one)
         few_colours = self.no_color or self.console.color_system in (None, "standard")
         self._themes = ["terminal"] if self.no_color else [one.name for one in theme.THEMES]
-        remembered = preferences.load().theme or ""
+        stored = preferences.load()
+        remembered, self._offer_tour = stored.theme or "", not stored.tour_seen
         self.theme = remembered if remembered in self._themes else "terminal" if few_colours else "dark"
         for name in BUILTIN_THEMES:
             self.unregister_theme(name)
@@ -107,6 +115,7 @@ class Factorscope(KeyOrderApp, inherit_bindings=False):
     def compose(self) -> ComposeResult:
         yield Canvas("tabs")
         yield Canvas("welcome")
+        yield Canvas("figure", "box")
         yield Container(id="panes")
         yield bars.BottomBars()
 
@@ -145,43 +154,56 @@ class Factorscope(KeyOrderApp, inherit_bindings=False):
     def _draw(self) -> None:
         if not self.screen_stack or not self.main.query(Canvas):  # the app is closing
             return
+        if self.tour and self.tour.state is not self.workbench.state:  # other data has been opened
+            self.tour = None
+        if self.tour:
+            self.tour.select_run()
         self._draw_tabs()
-        self._draw_welcome()
+        self._draw_in_place_of_panes()
         views = [*(self.panes if self.workbench.state.data else ()), self.screen]
         for view in views:
             if view.is_mounted and isinstance(view, View):
                 view.draw()
         for frame in self.screen.query_children(bars.BottomBars):
             if frame.is_mounted:
-                frame.draw(bars.status(self.workbench, self._caption(), self.size.width - 2))
+                frame.draw(self._status())
         if self.workbench.questions.busy or (self.workbench.job and self.workbench.job.share is None):
             self.frames.soon(bars.LONG_WAIT)  # to move the bar
 
     def _draw_tabs(self) -> None:
         data, run = self.workbench.state.data, self.workbench.state.run
-        names = [(str(number), pane.NAME, pane.NAME.lower() == self.in_view) for number, pane in enumerate(PANES, 1)]
+        current = "" if self._figure else self.in_view
+        names = [(str(number), pane.NAME, pane.NAME.lower() == current) for number, pane in enumerate(PANES, 1)]
         if self._has_room:
             names.insert(0, ("0", "All", self.in_view == OVERVIEW))
         about = [name for name in (data and data.split.train.name, run and run.label) if name]
         self.main.query_one("#tabs", Canvas).paint(bars.tabs, names, about)
 
-    def _draw_welcome(self) -> None:
-        """It stands in for the panes until a source is open."""
-        welcome, empty = self.main.query_one("#welcome", Canvas), self.workbench.state.data is None
+    @property
+    def _figure(self) -> Callable[[int, int], list[lines.Line]] | None:
+        """The tour's own drawing, at a stop that has one."""
+        stop = self.tour and self.tour.stops[self.tour.index]
+        return stop.figure if stop and stop.pane == self.in_view else None
+
+    def _draw_in_place_of_panes(self) -> None:
+        """A welcome stands in for the panes until a source is open, and so does a figure of the tour."""
+        welcome, figure = (self.main.query_one(name, Canvas) for name in ("#welcome", "#figure"))
         failed = self.workbench.message and not self.workbench.loading.job
         welcome.show_text("Nothing is open. Press o to open a source." if failed else "factorscope", "bold primary")
-        if welcome.display != empty:
-            welcome.display, self.main.query_one("#panes").display = empty, not empty
-            self.show_pane(self.in_view)
+        welcome.display, figure.display = self.workbench.state.data is None, self._figure is not None
+        if self._figure:
+            figure.paint(self._figure)
+            figure.redraw()
+        if (panes := self.main.query_one("#panes")).display != (wanted := not (welcome.display or figure.display)):
+            panes.display = wanted
+            self.show_pane(self.in_view) if wanted else self.main.set_focus(None)
 
-    @property
-    def _stops(self) -> list[tour.Stop]:
-        return tour.STOPS[self.workbench.data.kind] if self.workbench.state.data else []
-
-    def _caption(self) -> str:
-        if not 0 <= self.stop < len(self._stops):
-            return ""
-        return f"{self.stop + 1}/{len(self._stops)}  {self._stops[self.stop].caption(self.workbench)}"
+    def _status(self) -> list[lines.Line]:
+        width = max(self.size.width - 2, 1)
+        status = bars.status(self.workbench, width)
+        if not self.tour or self.screen is not self.main:
+            return status
+        return [*bars.caption(self.tour.heading, self.tour.caption(), width), *(status or [[]])]
 
     async def on_event(self, event: events.Event) -> None:
         pressed = isinstance(event, events.Key | events.MouseUp | events.MouseScrollUp | events.MouseScrollDown)
@@ -208,8 +230,15 @@ class Factorscope(KeyOrderApp, inherit_bindings=False):
         self.request_frame()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
-        rules = {"tour": self.stop >= 0 and self.screen is self.main, "run": bool(self.workbench.state.runs)}
-        return rules.get(action, self.workbench.state.data is not None or action not in ("copy", "write", "search"))
+        is_open, touring = self.workbench.state.data is not None, self.tour is not None and self.screen is self.main
+        rules = dict.fromkeys(("copy", "write", "search"), is_open) | {
+            "run": bool(self.workbench.state.runs),
+            "offered_tour": is_open and self._offer_tour,
+            "tour": is_open and not self.tour,
+            "tour_step": touring,
+            "end_tour": touring,
+        }
+        return rules.get(action, True)
 
     def action_pane(self, name: str) -> None:
         self.show_pane(name)
@@ -224,9 +253,7 @@ class Factorscope(KeyOrderApp, inherit_bindings=False):
         self.request_frame()
 
     def action_back_out(self) -> None:
-        if self.stop >= 0:
-            self.stop = -1
-        elif self._has_room:
+        if self._has_room:
             self.show_pane(OVERVIEW)
 
     def action_run(self, step: int) -> None:
@@ -259,13 +286,26 @@ class Factorscope(KeyOrderApp, inherit_bindings=False):
         self.theme = self._themes[(self._themes.index(self.theme) + 1) % len(self._themes)]
         self.workbench.remember(theme=self.theme)
 
-    def action_tour(self, step: int) -> None:
-        self.stop = self.stop + 1 if step else 0
-        if self.stop >= len(self._stops):
-            self.stop = -1
-        else:
-            self.show_pane(self._stops[self.stop].pane)
-            self._stops[self.stop].start(self.workbench)
+    def action_tour(self) -> None:
+        self.action_end_tour()
+        self.tour = Tour(self, self.in_view)
+        if self._offer_tour:
+            self._offer_tour = False
+            self.workbench.remember(tour_seen=True)
+
+    action_offered_tour = action_tour  # the same key, shown in the footer until the tour has been taken once
+
+    def action_tour_step(self, step: int) -> None:
+        assert self.tour
+        if (index := self.tour.index + step) == len(self.tour.stops):
+            self.action_end_tour()
+        elif index >= 0:
+            self.tour.go(index)
+
+    def action_end_tour(self) -> None:
+        tour, self.tour = self.tour, None
+        if tour:
+            tour.end()
 
     def action_search(self) -> None:
         def show(row: Row) -> None:
@@ -284,9 +324,9 @@ class Factorscope(KeyOrderApp, inherit_bindings=False):
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         if self.workbench.state.data:
-            yield SystemCommand("Tour", "A short demo, run for real on this data", partial(self.action_tour, 0))
+            yield SystemCommand("Tour", "A ten-minute lesson, run on this data", self.action_tour)
             yield SystemCommand("Train all", "Every suitable model, with its defaults", self.workbench.train_all)
         yield SystemCommand("Open", "Another file or data set", self.action_open)
         yield SystemCommand("Theme", "Dark, light, or the terminal's own colours", self.action_next_theme)
         yield SystemCommand("Help", "The keys of the pane in view", self.action_help)
-        yield SystemCommand("Quit", "Runs and your ratings are kept", self.exit)
+        yield SystemCommand("Quit", "Runs and your ratings are saved", self.exit)

@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from factorscope_tui.drawing.curves import Trace
+from factorscope_tui.drawing.matrix import ModelSlice
 from factorscope_tui.source import Source
 
 if TYPE_CHECKING:  # the frame is painted before the engine is imported
     from factorscope import Market, Ratings, Run, Split, Titles
     from factorscope.dataset.statistics import Portrait
+    from factorscope.explore.factorization import MatrixSlice
     from factorscope.explore.projection import Projection
 
 PACES = (15, 40, 0, 2, 6)  # epochs a second; 0 is as fast as they come
@@ -30,6 +32,13 @@ class Data:
 
         return Titles(self.split.train, self.split.test)
 
+    @cached_property
+    def matrix_slice(self) -> "MatrixSlice":
+        """The corner of the matrix that the Factors pane shows. Ask for it on a worker's thread."""
+        from factorscope.explore.factorization import MatrixSlice
+
+        return MatrixSlice.of(self.split)
+
     @property
     def kind(self) -> str:
         return self.split.train.kind
@@ -43,27 +52,35 @@ class State:
     trace: Trace | None = None
     previous: Trace | None = None  # the trace before this draft
     live_map: "tuple[str, Projection] | None" = None  # the map of the model that is training now
+    live_slice: ModelSlice | None = None  # and its filled-in slice of the matrix
     model: str = "funk"  # in the Train pane's form
+    setting: str | None = None  # the row under the form's cursor; None on the model's
     forms: dict[str, dict[str, Any]] = field(default_factory=dict)  # the settings given, for each model
     order: str = "ndcg@10"  # of the Compare pane
     user: int = 0  # an index into the training users
     my_ratings: dict[str, float] = field(default_factory=dict)
-    unsaved: dict[Any, float | None] = field(default_factory=dict)  # changes to `my_ratings` that the disk refused
+    unsaved: dict[Any, float | None] = field(default_factory=dict)  # changes to `my_ratings` that are not on disk yet
     n: int = 10
     filters: dict[str, Any] = field(default_factory=dict)
     item: Any = None  # under the map's cursor
     overlay: str | None = None  # on the map: "user" or "me"
+    rank: int | None = None  # how many factors the Factors pane uses; None for all
+    factor_view: Literal["matrix", "side by side", "meanings"] = "matrix"
     _known: tuple[Any, dict[str, float]] = field(default_factory=lambda: (None, {}))
 
     @property
     def known_ratings(self) -> dict[str, float]:
-        """Those of `my_ratings` whose items are in the training set. The others stay saved."""
+        """Those of `my_ratings` that a model can use: their items are in the data, and they fit its scale."""
         if self.data and self._known[0] is not self.my_ratings:
-            codes = self.data.split.train.items.find(list(self.my_ratings))
-            known = {
-                item: value for (item, value), code in zip(self.my_ratings.items(), codes, strict=True) if code >= 0
-            }
-            self._known = self.my_ratings, known
+            import numpy as np
+
+            from factorscope.inference.query import fits_scale
+
+            train, ratings = self.data.split.train, self.my_ratings
+            usable = (train.items.find(list(ratings)) >= 0) & fits_scale(
+                np.array([*ratings.values()], np.float32), train
+            )
+            self._known = ratings, dict(compress(ratings.items(), usable))
         return self._known[1]
 
 

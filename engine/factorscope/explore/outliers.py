@@ -13,10 +13,10 @@ from factorscope.models.als import ALS
 
 
 def anomalies(ratings: Ratings, rank: int = 3, n: int = 10, threads: int | None = None) -> pd.DataFrame:
-    """Columns user, item, rating, expected and residual, the largest residual first.
+    """Columns user, item, rating, expected and residual (rating − expected), the largest residual first.
 
-    Returns are explained by their principal components, and ratings by ALS. Counts are explained on a log
-    scale, and their residual is on that scale too.
+    Returns are explained by their principal components, and ratings by ALS. Counts are explained on a log scale:
+    they have a further column, log_ratio = ln((1 + count) / (1 + expected)), and are ordered by that.
     """
     if rank < 1 or n < 1:
         raise SettingError(f"The rank and the number of rows must be 1 or more, not {min(rank, n)}.")
@@ -41,6 +41,7 @@ def anomalies(ratings: Ratings, rank: int = 3, n: int = 10, threads: int | None 
     worst = worst[np.argsort(-np.abs(left[worst]), kind="stable")]
     expected = (values[worst] - left[worst]).astype(np.float64)
     found = ratings.take(worst).to_frame().drop(columns="time", errors="ignore")
-    return found.assign(
-        expected=np.expm1(expected) if ratings.kind == "counts" else expected, residual=left[worst].astype(np.float64)
-    )
+    residuals = left[worst].astype(np.float64)
+    if ratings.kind != "counts":
+        return found.assign(expected=expected, residual=residuals)
+    return found.assign(expected=np.expm1(expected), residual=found["rating"] - np.expm1(expected), log_ratio=residuals)

@@ -12,6 +12,7 @@ from factorscope.compute.pool import Pool
 from factorscope.dataset.ratings import Ratings
 from factorscope.dataset.vocabulary import Id, Vocabulary, as_index
 from factorscope.errors import SettingError
+from factorscope.explore.axes import Axis, describe_axes
 from factorscope.inference.scorers.base import Scorer
 from factorscope.kernels.arrays import Array, Codes, Floats, evenly
 from factorscope.models.base.model import Model
@@ -67,6 +68,11 @@ class Projection:
         """The items at the low end and at the high end of an axis."""
         order = np.argsort(self.points[:, component - 1], kind="stable")
         return self.titled(order[:n]), self.titled(order[::-1][:n])
+
+    @cached_property
+    def axes(self) -> list[Axis]:
+        """Each component, described by the item features that correlate with it."""
+        return describe_axes(self.train, self.codes, self.points)
 
     @cached_property
     def agreement(self) -> tuple[float, float] | None:

@@ -93,14 +93,17 @@ class Query:
         return replace(self, history=self.history.take(self.history.events.values >= self.train.scale.middle))
 
 
+def fits_scale(numbers: Floats, train: Ratings) -> Array:
+    """Whether each number can be a rating or a count in this data, with room for an end that nobody happened to use."""
+    scale = train.scale
+    low, high = (0, np.inf) if train.kind == "counts" else (scale.floor, scale.high + scale.step)
+    return np.asarray((numbers >= low) & (numbers <= high) & np.isfinite(numbers))
+
+
 def on_scale(given: list[float], train: Ratings) -> Floats:
     """Someone's own ratings or counts as numbers, or an error for the first that does not fit the data's scale."""
     numbers, scale = pd.to_numeric(pd.Series(given, dtype=object), errors="coerce").to_numpy(np.float32), train.scale
-    if train.kind == "counts":
-        fits, allowed = numbers >= 0, "0 or more"
-    else:  # with room to spare, for a scale whose end nobody in this table happened to use
-        fits = (numbers >= scale.floor) & (numbers <= scale.high + scale.step)
-        allowed = f"from {scale.low:g} to {scale.high:g}"
-    if not (fits := fits & np.isfinite(numbers)).all():
+    if not (fits := fits_scale(numbers, train)).all():
+        allowed = "0 or more" if train.kind == "counts" else f"from {scale.low:g} to {scale.high:g}"
         raise DataError(f"{given[np.argmin(fits)]!r} does not fit this data. Give {train.kind} {allowed}.")
     return np.asarray(numbers)

@@ -24,7 +24,7 @@ class Rating(Dialog):
     def __init__(self, title: str, scale: "Scale", value: float | None, accept: Callable[[float], object]) -> None:
         super().__init__(title)
         self.scale, self.accept = scale, accept
-        self.value = scale.liked if value is None else value
+        self.value = scale.liked if value is None else min(max(value, scale.low), scale.high)
 
     def content(self) -> ComposeResult:
         yield Canvas("problem")

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import factorscope as fs
+from factorscope_tui import text
 from factorscope_tui.drawing.charts import Chart, Series
+from factorscope_tui.drawing.metrics import METRICS
 
 TRAIN, HELD_OUT = 1, 2  # indices into a point of a curve
 
@@ -19,7 +21,7 @@ class Trace:
     settings: dict[str, Any] = field(default_factory=dict)
     curve: tuple[Any, ...] = ()
     epochs: int = 0
-    baseline: float | None = None
+    baseline: tuple[str, float] | None = None  # its title and its value
     metrics: dict[str, float] = field(default_factory=dict)
     seconds: float = 0.0
     draft: bool = False  # evaluated on the validation set, and not saved
@@ -37,38 +39,53 @@ def of_trace(trace: Trace, previous: Trace | None) -> Sequence[Chart]:
 
     if trace.charts:
         return trace.charts
-    stars, rows = fs.MODELS[trace.model].gives == "stars", "validation" if trace.draft else "held-out"
-    span = 1, max(trace.epochs, previous.epochs if previous else 0, 2)
+    predicts_ratings = fs.MODELS[trace.model].gives == "stars"
+    metric, span = (
+        METRICS["rmse" if predicts_ratings else "ndcg@10"],
+        (1, max(trace.epochs, previous.epochs if previous else 0, 2)),
+    )
 
     def series(label: str, of: Trace | None, place: int, role: str, mark: str) -> Series:
         found = points(of.curve, place) if of else []
-        if of and of.epochs == 1:  # a closed form has one figure, drawn as a level
+        if of and of.epochs == 1:  # a closed-form model has one value, drawn as a level
             found = [(x, y) for _, y in found for x in span]
-        return Series(f"{label} {found[-1][1]:.4f}" if found and label else "", found, role, mark)
+        return Series(f"{label} {found[-1][1]:.4f}" if found else "", found, role, mark)
 
-    level = [] if trace.baseline is None else [(x, trace.baseline) for x in span]
+    def chart(y_label: str, *drawn: Series) -> Chart:
+        if trace.epochs > 1:
+            return Chart(drawn, "epoch", span, y_label=y_label)
+        return Chart(drawn, "", span, (), y_label=y_label)
+
+    name, level = trace.baseline or ("", 0)
     behind = [
-        Series(f"{'mean' if stars else 'popular'} {trace.baseline or 0:.4f}", level, "muted", "level"),
-        series("before", previous, HELD_OUT, "faint", "faint"),
+        Series(f"{name.lower()} {level:.4f}", [(x, level) for x in span if name], "muted", "level"),
+        series(_difference(previous, trace) if previous else "", previous, HELD_OUT, "muted", "faint"),
     ]
-    held_out = series(f"{rows} {'RMSE' if stars else 'NDCG@10'}", trace, HELD_OUT, "accent", "line")
-    axis = ("epoch", span) if trace.epochs > 1 else ("", span, ())
-    if not stars:
-        loss = Chart(
-            [series("", previous, TRAIN, "faint", "faint"), series("training loss", trace, TRAIN, "primary", "dots")],
-            *axis,
-        )
-        return [Chart([*behind, held_out], *axis), *[loss] * bool(points(trace.curve, TRAIN))]
+    held_out = series(
+        f"{'validation' if trace.draft else 'held-out'} {metric.title}", trace, HELD_OUT, "accent", "line"
+    )
+    training = series("training" if predicts_ratings else "training loss", trace, TRAIN, "primary", "beaded")
+    if not predicts_ratings:
+        loss = chart("loss (lower is better)", training)
+        return [chart(metric.axis_label, *behind, held_out), *[loss] * bool(training.points)]
     turn = overfitting_from(trace.curve)
     flag = Series(f"overfits from epoch {turn}", [one for one in held_out.points if one[0] == turn], "error", "flag")
-    learnt = [series("", previous, TRAIN, "faint", "faint"), series("training", trace, TRAIN, "primary", "dots")]
-    return [Chart([*behind, *learnt, held_out, flag], *axis)]
+    return [chart(metric.axis_label, *behind, training, held_out, flag)]
+
+
+def _difference(other: Trace, trace: Trace) -> str:
+    """What to call the curve of `other` beside that of `trace`."""
+    if other.model != trace.model:
+        return fs.MODELS[other.model].title
+    differing = {name: value for name, value in other.settings.items() if trace.settings.get(name) != value}
+    return f"with {text.settings(differing)}:" if len(differing) == 1 else "before"
 
 
 def of_spectrum(spectrum: Any) -> tuple[Chart, Chart]:
     values, errors = (list(zip(spectrum["rank"], spectrum[name], strict=True)) for name in ("singular_value", "error"))
-    return Chart([Series("singular value", values, "primary", "points")], "rank", log=True), Chart(
-        [Series("Frobenius error", errors, "accent")], "rank"
+    return (
+        Chart([Series("", values, "primary", "points")], "rank", log=True, y_label="singular value (log scale)"),
+        Chart([Series("", errors, "accent")], "rank", y_label="Frobenius error (lower is better)"),
     )
 
 
@@ -76,9 +93,13 @@ def of_search(tuning: "fs.Tuning") -> Chart:
     tried = [(number + 1, trial.value) for number, trial in sorted(tuning.done.items()) if trial.value is not None]
     pick = min if tuning.measure in ("rmse", "mae") else max
     best = [(x, pick(y for _, y in tried[: place + 1])) for place, (x, _) in enumerate(tried)]
+    axis = METRICS[tuning.measure].axis_label if tuning.measure in METRICS else tuning.measure
     label = f"best validation {tuning.measure} {best[-1][1]:.4f}" if best else ""
     return Chart(
-        [Series(label, best, "accent"), Series("trials", tried, "primary", "points")], "trial", (1, tuning.trials)
+        [Series(label, best, "accent"), Series("trials", tried, "primary", "points")],
+        "trial",
+        (1, tuning.trials),
+        y_label=axis,
     )
 
 

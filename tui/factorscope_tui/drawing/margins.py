@@ -1,10 +1,13 @@
 """What stands beside the map: the items nearest to the cursor, and the legend."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from factorscope_tui import text
 from factorscope_tui.drawing import lines, theme
 from factorscope_tui.drawing.lines import Line
+
+if TYPE_CHECKING:
+    from factorscope.explore.axes import Axis
 
 
 def nearest(rows: list[dict[str, Any]], width: int, height: int) -> list[Line]:
@@ -25,6 +28,17 @@ def nearest(rows: list[dict[str, Any]], width: int, height: int) -> list[Line]:
         ]
         for row in rows[1:]
     ]
+
+
+def axes(described: "list[Axis]", components: tuple[int, int], width: int, height: int) -> list[Line]:
+    """What goes with each end of the two axes on the map, and how strong that correlation is."""
+    drawn: list[Line] = []
+    for direction, component in zip(("left to right", "bottom to top"), components if described else (), strict=False):
+        axis = described[min(component, len(described)) - 1]
+        strength = "" if axis.strength is None else f"  r {axis.strength:.2f}"
+        label = lines.fit(text.safe(axis.label), width - len(direction) - len(strength) - 2).rstrip()
+        drawn.append([(f"{direction}: ", "muted"), (label, ""), (strength, "muted")])
+    return drawn
 
 
 def legend(

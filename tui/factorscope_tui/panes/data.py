@@ -154,5 +154,6 @@ def _anomalies(data: Data) -> TablePage:
     return TablePage(
         rows,
         (who, *items.about(rows), items.rated(data.kind), items.expected(data.kind)),
-        f"The cells that a model of rank 3 explains worst{among}.",
+        f"The cells that a model of rank 3 explains worst{among}."
+        + " Counts are compared by their ratio to the expected count." * (data.kind == "counts"),
     )

@@ -69,6 +69,7 @@ class MapPane(Pane, can_focus=True):
         with Horizontal():
             yield Canvas("plane", "box")
             yield Canvas("near", "box")
+        yield Canvas("map-axes")
         yield Canvas("legend")
 
     def draw(self) -> None:
@@ -85,6 +86,7 @@ class MapPane(Pane, can_focus=True):
             plane.label("Map")
             plane.show_text((answer.error or "Projecting…") if answer else self.waiting)
             self.canvas("legend").show_text("")
+            self.canvas("map-axes").show_text("")
             return
         title, projection = shown
         self._look_at(scatter.Scatter(projection, self.components, self.zoom, self.centre))
@@ -94,6 +96,7 @@ class MapPane(Pane, can_focus=True):
         heading = f"Map of {count:,} items, {title}"
         plane.label(f"{heading}, learning" if live else heading, self._footnote(None if live else projection))
         plane.paint(scatter.draw, self.scatter, self.colour, self.isolated, marked.on(projection, state.item))
+        self.canvas("map-axes").paint(margins.axes, [] if live else projection.axes, self.components)
         near.label("Nearest")
         near.paint(margins.nearest, marked.near)
         agreement = None if live else projection.agreement
@@ -248,7 +251,7 @@ def _next(choices: Sequence[Any], current: Any) -> Any:
 
 def _project(run: "fs.Run", most: int | None, normalize: bool, include: list[Any]) -> "tuple[str, Projection]":
     projection = fs.project(run.model, most, normalize, include)
-    projection.groups(), projection.agreement
+    projection.groups(), projection.agreement, projection.axes
     return run.model.title, projection
 
 

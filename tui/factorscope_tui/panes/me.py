@@ -13,19 +13,20 @@ from factorscope_tui.dialogs.forms import Field, Form, find_item
 from factorscope_tui.dialogs.rating import Rating
 from factorscope_tui.dialogs.table import TableDialog, TablePage
 from factorscope_tui.panes.lists import LIST_BINDINGS, ListsPane
+from factorscope_tui.state import Data
 from factorscope_tui.widgets import items
 from factorscope_tui.widgets.listing import Column, Listing, Row, plain
 from factorscope_tui.workbench.jobs import Job
 from factorscope_tui.workbench.questions import Answer
 
 _LIKED = Column("", lambda row: "✓", 1, role="accent")
+_UNUSED = Column("", lambda row: "" if row["used"] else "!", 1, role="error")
 
 
 class _MyLists(NamedTuple):
     basis: str
     top: list[Row]
     suggested: list[Row]
-    rated: list[Row]
 
 
 class MePane(ListsPane):
@@ -66,18 +67,16 @@ class MePane(ListsPane):
         elif state.run:
             answer = self.ask("lists", _lists, state.run, self.person, state.n, state.filters)
         suggested.label("Like any of these? Pick a few" if kind == "counts" else "Seen any of these? Rate a few")
-        rated.label(f"Your ratings: {len(self.person)}")
+        own = self.ask("rated", _rated, self.data, state.my_ratings, self.person).value or []
+        unused = sum(not row["used"] for row in own)
+        rated.label(f"Your ratings: {len(own)}", f"{unused} off the scale (!): x removes" * bool(unused))
+        columns = *[_UNUSED] * bool(unused), _LIKED if kind == "counts" else items.rated(kind), *items.about(own)
+        rated.show(own, columns, "None yet. Press enter on an item, or / to search." * (kind != "prices"))
         if not answer or not (found := answer.value):
             suggested.show([], ())
-            rated.show([], ())
             yours.show([], (), answer.error if answer else self.waiting)
             return
         suggested.show(found.suggested, items.about(found.suggested))
-        rated.show(
-            found.rated,
-            (_LIKED if kind == "counts" else items.rated(kind), *items.about(found.rated)),
-            "None yet. Press enter on an item, or / to search.",
-        )
         yours.label(found.basis, self.shaping())
         yours.show(found.top, items.listed(found.top), "Nothing is left to list.")
 
@@ -131,7 +130,7 @@ class MePane(ListsPane):
 
     def _rate(self, row: Row) -> None:
         train, item = self.data.split.train, row["item"]
-        if train.kind == "counts":  # there are no stars to give: it counts as a usual number of plays
+        if train.kind == "counts":  # implicit feedback has no rating, so record the mean count
             self.workbench.rate({item: round(train.scale.mean)})
         else:
             earlier = self.state.my_ratings.get(str(item))
@@ -140,14 +139,18 @@ class MePane(ListsPane):
             )
 
 
-def _lists(run: "fs.Run", my_ratings: dict[str, float], n: int, filters: dict[str, Any]) -> _MyLists:
+def _rated(data: Data, my_ratings: dict[str, float], used: dict[str, float]) -> list[Row]:
+    """The user's ratings of items in this data, the latest first, with those that do not fit its scale."""
     import pandas as pd
 
-    model, train = run.model, run.model.fitted.train
+    train, ids = data.split.train, list(my_ratings)
+    columns = {"item": train.items.as_stored(ids), "rating": my_ratings.values(), "used": [one in used for one in ids]}
+    return text.records(train.titled(pd.DataFrame(columns)[train.items.find(ids) >= 0][::-1]))
+
+
+def _lists(run: "fs.Run", my_ratings: dict[str, float], n: int, filters: dict[str, Any]) -> _MyLists:
+    model = run.model
     top = model.recommend_for(my_ratings, n, stars=True, skip_dislikes=True, **filters)
-    personal, top = top.attrs["basis"] == "ratings", train.titled(top)
-    rated = train.titled(
-        pd.DataFrame({"item": train.items.as_stored(list(my_ratings)), "rating": list(my_ratings.values())})[::-1]
-    )
+    personal, top = top.attrs["basis"] == "ratings", model.fitted.train.titled(top)
     basis = f"For you, by {model.title}" if personal else "The most popular, until you rate something well"
-    return _MyLists(basis, text.records(top), text.records(fs.worth_rating(model, my_ratings, 30)), text.records(rated))
+    return _MyLists(basis, text.records(top), text.records(fs.worth_rating(model, my_ratings, 30)))

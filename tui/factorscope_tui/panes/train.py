@@ -9,39 +9,41 @@ from textual.containers import Vertical
 
 import factorscope as fs
 from factorscope_tui import text
-from factorscope_tui.dialogs.forms import Field, Form, Picker
-from factorscope_tui.drawing import charts, curves, lines
-from factorscope_tui.drawing.curves import Trace
-from factorscope_tui.drawing.lines import Line
+from factorscope_tui.dialogs.forms import Field, Form, Picker, paragraph
+from factorscope_tui.drawing import charts, curves
+from factorscope_tui.drawing.metrics import METRICS
 from factorscope_tui.panes.base import Pane
 from factorscope_tui.state import PACES
 from factorscope_tui.widgets.canvas import Canvas
 from factorscope_tui.widgets.listing import Column, Listing, Row
 
 _FORM = (
-    Column("", lambda row: row["setting"], 11, role="muted"),
-    Column("", lambda row: row["value"], -1, True, lambda row: "bold accent" if row["given"] else ""),
+    Column("", lambda row: row["name"], -1, role=lambda row: "primary" if row["key"] == _RESULTS else "muted"),
+    Column("", lambda row: row["value"], 11, True, lambda row: row["role"]),
 )
 _MODELS = (Column("", lambda row: row["title"], 14, role="bold"), Column("", lambda row: row["about"], role="muted"))
-_SHOWN = {"rmse": "RMSE", "ndcg@10": "NDCG@10", "precision@10": "P@10", "coverage@10": "coverage"}
+_SHOWN_METRICS = "rmse", "ndcg@10", "precision@10", "coverage@10"
+_ADJUST = "Lower or raise the setting and train a draft, or change the model"
+_RESULTS = "@results"  # the key of the row that heads the metrics
 
 
 class TrainPane(Pane):
     NAME = "Train"
     HELP = (
-        "A setting on auto is chosen on a slice of the training rows. The held-out curve is only watched, and "
-        "steers nothing. A nudge trains a draft, which is judged on validation rows and not kept. The pace slows "
-        "training so that it can be seen; reported times leave it out."
+        "A setting on auto is chosen on a validation set, which is cut from the training set. The held-out (test) "
+        "curve is only shown, and steers nothing. Adjusting a setting trains a draft, which is evaluated on the "
+        "validation set and not saved. The pace slows training so that it can be seen; reported times leave it out. "
+        "Move the cursor to a setting or a metric to read what it means."
     )
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("t", "train", "Train", tooltip="Train with these settings, and keep the run"),
-        Binding("K", "keep", "Keep draft", tooltip="Train the draft on all training rows, and keep it as a run"),
+        Binding("t", "train", "Train", tooltip="Train with these settings, and save the run"),
+        Binding("K", "keep", "Keep draft", tooltip="Train the draft on the whole training set, and save it as a run"),
         Binding("space", "pause", "Pause", tooltip="Pause or resume"),
         Binding("space", "resume", "Resume", tooltip="Pause or resume"),
         Binding("full_stop", "step", "Step", tooltip="Run one epoch, and pause"),
         Binding("c", "cancel", "Cancel", tooltip="Cancel all training"),
-        Binding("left,h", "nudge(-1)", "Nudge", key_display="←→", tooltip="Nudge the setting, or change the model"),
-        Binding("right,l", "nudge(1)", "Nudge", show=False, tooltip="Nudge the setting, or change the model"),
+        Binding("left,h", "adjust(-1)", "Adjust", key_display="←→", tooltip=_ADJUST),
+        Binding("right,l", "adjust(1)", "Adjust", show=False, tooltip=_ADJUST),
         Binding("enter", "edit", "Edit", tooltip="Type a value, or pick a model"),
         Binding("p", "pace", "Pace", tooltip="Change the pace"),
         Binding("u", "tune", "Tune", tooltip="Search the settings that are not given"),
@@ -72,24 +74,48 @@ class TrainPane(Pane):
 
     @property
     def setting(self) -> str | None:
-        """The one under the cursor; None on the model's row."""
-        return [None, *self.used][min(self.listing("form").cursor, len(self.used))]
+        """The setting under the cursor, if it is on one."""
+        return self.state.setting if self.state.setting in self.used else None
 
     def draw(self) -> None:
         self._draw_form()
         self._draw_plots()
 
     def _draw_form(self) -> None:
-        kind, trace, form = fs.MODELS[self.state.model], self.state.trace, self.listing("form")
-        rows: list[Row] = [{"setting": "model", "value": kind.title, "given": True}]
-        for name, value in self.used.items():
-            content = text.setting(value)
-            if name not in self.given and kind.declared()[name].default is None:
-                content = f"held {content}" if trace and trace.draft and content else f"auto {content}".strip()
-            rows.append({"setting": name, "value": content, "given": name in self.given})
-        form.label("Train", f"pace {self.workbench.pace}/s" if self.workbench.pace else "pace: full speed")
+        form, rows = self.listing("form"), self._form_rows()
+        keys = [row["key"] for row in rows]
+        form.moved = lambda at: setattr(self.state, "setting", keys[at])
+        form.label("Train", f"pace {self.workbench.pace} epochs/s" if self.workbench.pace else "pace: full speed")
         form.show(rows, _FORM)
-        self.canvas("about").paint(_about, kind.declared()[self.setting].help if self.setting else kind.summary, trace)
+        if self.state.setting not in keys:
+            self.state.setting = None
+        form.go(keys.index(self.state.setting))
+        self.canvas("about").paint(paragraph, rows[form.cursor]["about"], "muted")
+
+    def _form_rows(self) -> list[Row]:
+        """The model, its settings, and the metrics of its last training."""
+        kind, used, given = fs.MODELS[self.state.model], self.used, self.given
+        trace = self.state.trace if self.state.trace and self.state.trace.model == kind.id else None
+
+        def row(key: str | None, name: str, value: str, about: str, role: str = "") -> Row:
+            return {"key": key, "name": name, "value": value, "about": about, "role": role}
+
+        rows = [row(None, "model", kind.title, f"{kind.summary}.", "bold accent")]
+        for name, declared in kind.declared().items():
+            value, about = text.setting(used[name]), f"{declared.help}."
+            if name not in given and declared.default is None:
+                value, about = f"auto {value}".strip(), f"{about} On auto, it is chosen on a validation set."
+            rows.append(row(name, name, value, about, "bold accent" * (name in given)))
+        if trace and (shown := [name for name in _SHOWN_METRICS if name in trace.metrics]):
+            side = "validation" if trace.draft else "test"
+            about = f"Measured on the {side} set, which the model did not train on."
+            if outdated := {name: one for name, one in trace.settings.items() if used.get(name) != one}:
+                about = f"Measured with {text.settings(outdated)}. Press t to train as the form is now."
+            rows.append(row(_RESULTS, "Earlier" if outdated else "Results", f"{side} set", about, "primary"))
+            for name in shown:
+                metric = METRICS[name]
+                rows.append(row(f"@{name}", metric.title, f"{trace.metrics[name]:.4f}", metric.explanation, "bold"))
+        return rows
 
     def _draw_plots(self) -> None:
         trace, previous, upper, lower = (
@@ -121,6 +147,8 @@ class TrainPane(Pane):
 
     def allows(self, action: str) -> bool:
         trace = self.state.trace
+        if action in ("adjust", "edit"):
+            return not (self.state.setting or "").startswith("@")
         if action == "keep":
             return bool(trace and trace.draft and trace.ended)
         if action in ("pause", "resume"):
@@ -155,7 +183,7 @@ class TrainPane(Pane):
     def action_reset(self) -> None:
         self.given.clear()
 
-    def action_nudge(self, direction: int) -> None:
+    def action_adjust(self, direction: int) -> None:
         if (name := self.setting) is None:
             models = [row["model"] for row in self._models("")]
             self.state.model = models[(models.index(self.state.model) + direction) % len(models)]
@@ -163,7 +191,8 @@ class TrainPane(Pane):
         declared = fs.MODELS[self.state.model].declared()[name]
         before = self.used
         self.given[name] = declared.nudge(before[name], direction)
-        self.workbench.draft(self.state.model, self.used, before=before)
+        against = None if None in before.values() else (self.state.model, before)
+        self.workbench.draft(self.state.model, self.used, against=against)
 
     def action_edit(self) -> None:
         if (name := self.setting) is None:
@@ -187,10 +216,10 @@ class TrainPane(Pane):
 
         measure = "rmse" if fs.MODELS[model].gives == "stars" else "ndcg@10"
         fields = [
-            Field("measure", measure, "rmse, mae, ndcg@10, precision@10, recall@10, map@10"),
+            Field("metric", measure, "rmse, mae, ndcg@10, precision@10, recall@10, map@10"),
             Field("trials", "20"),
         ]
-        self.app.push_screen(Form(f"Tune {fs.MODELS[model].title} on validation rows", fields, accept))
+        self.app.push_screen(Form(f"Tune {fs.MODELS[model].title} on the validation set", fields, accept))
 
     def action_sweep(self) -> None:
         if self.setting is None:
@@ -208,17 +237,3 @@ class TrainPane(Pane):
             for one in models
             if typed.lower().strip() in f"{one.id} {one.title}".lower()
         ]
-
-
-def _about(about: str, trace: Trace | None, width: int, height: int) -> list[Line]:
-    """The row's help, and below it the score card."""
-    metrics = trace.metrics if trace else {}
-    card = [
-        lines.spread([(label, "muted")], [(f"{metrics[name]:.4f}", "bold")], width)
-        for name, label in _SHOWN.items()
-        if name in metrics
-    ]
-    if card and trace:
-        card.insert(0, [("On validation rows" if trace.draft else "On held-out rows", "primary")])
-    content = lines.wrap(f"{about}.", "muted", width)[: max(height - len(card), 0)]
-    return [*content, *[[] for _ in range(min(height - len(content) - len(card), 1))], *card]

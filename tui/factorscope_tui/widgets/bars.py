@@ -14,6 +14,8 @@ from factorscope_tui.widgets.canvas import Canvas
 from factorscope_tui.widgets.key_names import key_name
 from factorscope_tui.workbench.actions import Workbench
 
+_CAPTION = 312  # the most characters in a caption
+_PINNED = "Tour", "Help", "Quit"  # keys that stay at the right of the footer, however narrow it is
 LONG_WAIT = 0.3  # seconds after which a question that is still open is shown
 
 
@@ -44,12 +46,27 @@ def tabs(names: Sequence[tuple[str, str, bool]], about: Sequence[str], width: in
     return [spread(left, next((right for right in choices if length(left) + length(right) < width), []), width)]
 
 
-def status(workbench: Workbench, caption: str, width: int) -> list[Line]:
-    """The tour's caption, the last message, and what is being worked on."""
+def caption(heading: str, words: str, width: int) -> list[Line]:
+    """The tour's heading, keys and words. Its height is the same at each stop, so that the pane does not jump."""
+    keys = [
+        ("n", "bold accent"),
+        (" next  ", ""),
+        ("b", "bold accent"),
+        (" back  ", ""),
+        ("esc", "bold accent"),
+        (" end", ""),
+    ]
+    body = wrap(words, "", min(width, 156))
+    return [
+        spread([(f" {heading} ", "cursor")], keys, width),
+        *body,
+        *[[] for _ in range(-(-_CAPTION // min(width, 156)) - len(body))],
+    ]
+
+
+def status(workbench: Workbench, width: int) -> list[Line]:
+    """The last message, and the progress of background work."""
     content: list[Line] = []
-    if caption:
-        keys = [("n", "bold accent"), (" next  ", ""), ("esc", "bold accent"), (" leave the tour", "")]
-        content += [*wrap(caption, "bold", width), keys]
     if workbench.message:
         content += wrap(workbench.message.text, "error" if workbench.message.is_error else "good", width)[:5]
     if job := workbench.job:
@@ -68,12 +85,12 @@ def _progress(doing: str, share: float | None, note: str, width: int) -> Line:
 
 
 def shown_keys(screen: Screen[Any]) -> tuple[tuple[str, str], ...]:
-    """The key and the name of each action that matters now: the nearest widget's first, help and quit last."""
+    """The key and the name of each action that matters now: the nearest widget's first, the pinned ones last."""
     actions: dict[str, tuple[str, str]] = {}
     for active in screen.active_bindings.values():
         if (binding := active.binding).show and active.enabled:
             actions.setdefault(binding.description, (binding.key_display or key_name(binding.key), binding.description))
-    return tuple(sorted(actions.values(), key=lambda one: {"Help": 1, "Quit": 2}.get(one[1], 0)))
+    return tuple(sorted(actions.values(), key=lambda one: _PINNED.index(one[1]) if one[1] in _PINNED else -1))
 
 
 def footer(keys: Sequence[tuple[str, str]], width: int, height: int) -> list[Line]:
@@ -81,7 +98,7 @@ def footer(keys: Sequence[tuple[str, str]], width: int, height: int) -> list[Lin
         [(f" {text.safe(key.replace('←→', 'h l')) if text.ascii_only else key}", "bold accent"), (f" {name} ", "")]
         for key, name in keys
     ]
-    last = [span for (_, name), part in zip(keys, parts, strict=True) if name in ("Help", "Quit") for span in part]
+    last = [span for (_, name), part in zip(keys, parts, strict=True) if name in _PINNED for span in part]
     line: Line = []
     for part in parts[: len(parts) - len(last) // 2]:
         if length(line) + length(part) + length(last) < width:

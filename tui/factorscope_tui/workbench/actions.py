@@ -1,8 +1,8 @@
 """The actions that panes call. They start background work and put its results into the state; nothing here draws."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -18,6 +18,7 @@ from factorscope_tui.workbench.questions import Questions, StartWorker
 
 # The models trained at start-up: the first for its learning curve, the last for its top-N lists and its map.
 AT_START = {"ratings": ("funk", "ials"), "counts": ("ials",), "prices": ("svd",)}
+_REPLAY_SECONDS = 5  # the least that a replay takes, unless the pace is full speed
 
 
 class Workbench:
@@ -145,13 +146,13 @@ class Workbench:
         training = fs.Training(fs.create(model, given), self.data.split)
         self.training.add(fs.MODELS[model].title, partial(self._train, self.state, training, traced, paced, view))
 
-    def ensure(self, models: Iterable[str]) -> bool:
+    def ensure(self, models: Iterable[str], traced: bool = True) -> bool:
         """Queue those of some models that have no run with default settings; returns whether there were any."""
         queued = {job.label for job in self.training.jobs if not job.cancelled}
         wanted = [fs.MODELS[model] for model in models if not self.default_run(model)]
         for kind in wanted:
             if kind.title not in queued:
-                self.train(kind.id, {}, traced=not kind.baseline, paced=False, view=kind.id == "blend")
+                self.train(kind.id, {}, traced=traced and not kind.baseline, paced=False, view=kind.id == "blend")
         return bool(wanted)
 
     def ensure_baselines(self) -> None:
@@ -164,52 +165,77 @@ class Workbench:
             self.show_message("Every model has a run with its default settings already.")
 
     def draft(
-        self, model: str, given: Mapping[str, Any], paced: bool = False, before: Mapping[str, Any] | None = None
+        self,
+        model: str,
+        given: Mapping[str, Any],
+        paced: bool = False,
+        against: tuple[str, Mapping[str, Any]] | None = None,
     ) -> None:
-        """Train at once, in place of any other draft, and evaluate on the validation set.
+        """Train at once, in place of any other draft, and evaluate on the validation set. Nothing is saved.
 
-        The last draft stays behind it, faint. Where there is none, one is made with the settings `before`.
+        The last draft's curve stays behind it. Where there is none, one is made of the (model, settings) `against`.
         """
         state, split, learner = self.state, self.data.split, fs.create(model, given)
         if state.trace and state.trace.ended:
             state.previous = state.trace if state.trace.draft and state.trace.model == model else None
-        earlier = (
-            fs.create(model, before) if before and state.previous is None and None not in before.values() else None
-        )
+        other = fs.create(*against) if against and state.previous is None else None
 
         def run(job: Job) -> None:
-            def show(trace: Trace) -> None:
-                job.send(partial(self._show, state, trace))
-
+            show = partial(self._send_trace, job, state)
             show(tasks.train(job, fs.Training(learner, split.validation), True, lambda: self.pace * paced, show))
-            if earlier:
+            if other:
                 with suppress(fs.DivergedError):
-                    previous = tasks.train(job, fs.Training(earlier, split.validation), True, lambda: 0, lambda _: None)
+                    previous = tasks.train(job, fs.Training(other, split.validation), True, lambda: 0, lambda _: None)
                     job.send(lambda: setattr(state, "previous", previous))
 
-        self.drafting.cancel()
-        self.drafting.add("Drafting", run)
+        self._take_over_charts()
+        self.drafting.add("Training a draft", run)
+
+    def replay(self, run: "fs.Run") -> None:
+        """Train a run's model again, slowly, for the panes that move while a model trains. Nothing is saved."""
+        state, training = self.state, fs.Training(fs.create(run.model_id, run.settings), self.data.split, watched=False)
+        epochs = run.settings.get("epochs") or 1
+
+        def replay(job: Job) -> None:
+            with self._live_views(job, state) as show:
+                tasks.train(
+                    job, training, False, lambda: min(self.pace, epochs / _REPLAY_SECONDS), lambda _: None, show
+                )
+
+        self._take_over_charts()
+        self.drafting.add("Replaying", replay)
 
     def tune(self, model: str, given: Mapping[str, Any], measure: str, trials: int) -> None:
         state, tuning = self.state, fs.Tuning(model, self.data.split, trials, measure, given)
 
         def run(job: Job) -> None:
-            searched = tasks.search(job, tuning, lambda trace: job.send(partial(self._show, state, trace)))
+            searched = tasks.search(job, tuning, partial(self._send_trace, job, state))
             trace = self._train(state, tuning.final(), False, False, True, job)
-            job.send(partial(self._show, state, replace(trace, label=f"{trace.label}, tuned", charts=searched.charts)))
+            self._send_trace(job, state, replace(trace, label=f"{trace.label}, tuned", charts=searched.charts))
 
         self.training.add("Tuning", run)
 
     def sweep(self, model: str, setting: str, given: dict[str, Any]) -> None:
         state, split = self.state, self.data.split
         self.training.add(
-            "Sweep", lambda job: job.send(partial(self._show, state, tasks.sweep(job, split, model, setting, given)))
+            "Sweep", lambda job: self._send_trace(job, state, tasks.sweep(job, split, model, setting, given))
         )
 
     def cancel(self) -> None:
         self.training.cancel()
         self.drafting.cancel()
-        self.state.live_map = None
+        self.state.live_map = self.state.live_slice = None
+
+    def clear_chart(self) -> None:
+        """Empty the live charts. Trainings that are queued go on, unseen."""
+        self._take_over_charts()
+        self.state.trace = self.state.previous = None
+
+    def _take_over_charts(self) -> None:
+        self.drafting.cancel()
+        self.state.live_map = self.state.live_slice = None
+        for job in self.training.jobs:
+            job.watched = False
 
     def rate(self, changes: Mapping[Any, float | None]) -> None:
         """Set the user's own ratings, or remove them with None. If saving fails, they count until the app ends."""
@@ -250,13 +276,10 @@ class Workbench:
 
         def show(trace: Trace) -> None:
             if traced:
-                job.send(partial(self._show, state, trace))
+                self._send_trace(job, state, trace)
 
-        def show_map(learning: Any) -> None:
-            job.send(lambda: setattr(state, "live_map", learning))
-
-        try:
-            trace = tasks.train(job, training, False, lambda: self.pace * paced, show, show_map if paced else None)
+        with self._live_views(job, state, enabled=paced) as show_model:
+            trace = tasks.train(job, training, False, lambda: self.pace * (paced and job.watched), show, show_model)
             job.report("Saving the run")
             run = fs.Run.of(training)
             try:
@@ -264,9 +287,32 @@ class Workbench:
             finally:  # a run that the disk refuses can still be looked at, and a late cancel does not hide one
                 job.post(partial(self._finished, state, run, view), False)
                 show(trace)
-        finally:
-            job.post(lambda: setattr(state, "live_map", None), False)
         return trace
+
+    @contextmanager
+    def _live_views(self, job: Job, state: State, enabled: bool = True) -> Iterator[Callable[["fs.Model"], None]]:
+        """On the worker's thread: a function that shows a model in training on the map and in the Factors pane."""
+        projection = None
+
+        def publish(live_map: Any, live_slice: Any) -> None:
+            if job.watched:
+                state.live_map, state.live_slice = live_map, live_slice
+
+        def show(model: "fs.Model") -> None:
+            nonlocal projection
+            if enabled and job.watched and state.data and model.fitted.scorer.vectors is not None:
+                projection = fs.project(model, like=projection)
+                job.send(partial(publish, (model.title, projection), tasks.model_slice(model, state.data)[1]))
+
+        try:
+            yield show
+        finally:
+            if projection:
+                job.post(partial(publish, None, None), False)
+
+    def _send_trace(self, job: Job, state: State, trace: Trace) -> None:
+        """On the worker's thread."""
+        job.send(lambda: self._show(state, trace) if job.watched else None)
 
     def _finished(self, state: State, run: "fs.Run", view: bool) -> None:
         state.runs = [*state.runs, run]

@@ -41,6 +41,7 @@ class Job:
     doing: str = ""  # the last progress message
     share: float | None = None  # the fraction that is done, if known
     cancelled: bool = False
+    watched: bool = True  # False once something newer has taken over the live charts
     steps: int | None = None  # None while running; while paused, how many more epochs may run
     _signal: threading.Condition = field(default_factory=threading.Condition)
     _last_report: float = 0.0

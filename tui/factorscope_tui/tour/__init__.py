@@ -1,0 +1,1 @@
+"""The guided tour: a lesson in matrix factorization, run for real on the data that is open."""
