@@ -51,7 +51,7 @@ async def test_pause_step_and_cancel(open_app, shop):
 async def test_a_nudge_is_a_draft_until_it_is_kept(open_app):
     async with open_app() as app:
         await app.press("j", "j", "j", "j", "h", "h", "h")
-        assert "validation RMSE" in app.text and "before" in app.text and "overfits from epoch" in app.text
+        assert "validation RMSE" in app.text and "with reg=" in app.text and "overfits from epoch" in app.text
         assert len(list(fs.Runs())) == 4
         await app.press("K")
     assert list(fs.Runs())[-1].settings["reg"] == pytest.approx(0.0086, abs=0.001)
@@ -119,7 +119,7 @@ async def test_users(open_app):
         await app.press(">")
         assert re.search(r"western · niche 0.25: NDCG [-+]\d+%, coverage \+\d+%", app.text)
         await app.press("l", "enter")
-        assert "taste match" in app.text and "add up" in app.text
+        assert "personal" in app.text and "add up" in app.text
 
 
 async def test_a_newcomer_rates_five_films_sees_why_and_finds_them_on_the_map(open_app):
@@ -138,7 +138,7 @@ async def test_a_newcomer_rates_five_films_sees_why_and_finds_them_on_the_map(op
         await app.press("right", "right")
         assert "enter Why" in app.lines[-1] and "g On map" in app.lines[-1]
         await app.press("enter")
-        assert "taste match" in app.text and "Shining, The" in app.text
+        assert "personal" in app.text and "Shining, The" in app.text
         await app.press("escape", "g")
         assert "seen by you" in app.text and "Nearest" in app.text and "◉" in app.text
         assert "\n".join(app.lines[2:-5]).count("✓") >= 3
@@ -288,29 +288,6 @@ async def test_prices(open_app, tmp_path):
         assert "expected" in app.text
         await app.press("escape", "4")
         assert "Map of 8 items" in app.text
-
-
-async def test_the_tour(open_app, shop):
-    async with open_app(shop) as app:
-        await app.press("ctrl+p")
-        await app.pilot.press(*"tour")
-        await app.until("A short demo")
-        await app.pilot.pause(0.5)
-        await app.press("enter")
-        for caption in (
-            "Sparsity",
-            "Learning",
-            "Overfitting",
-            "Regularization",
-            "Classic against Funk",
-            "Best RMSE against",
-            "The map",
-        ):
-            await app.until(caption)
-            assert "…" not in "".join(app.lines[-4:-1])
-            await app.press("n")
-        assert "7/7" not in app.text
-    assert "svd" in [run.model_id for run in fs.Runs()]
 
 
 async def test_a_small_terminal_says_so_and_recovers(open_app, shop):

@@ -8,7 +8,7 @@ from textual import events
 from textual.geometry import Size
 
 KEYS = [
-    *"1234560123456mtKc.pusrefgdixvnaobywHJKLhjkl+-<>[]/?T:",
+    *"123456701234567!mtKc.pusrefgdixvnaobywHJKLhjkl+-<>[]/?T:",
     *["enter", "escape", "escape", "space", "tab", "up", "down", "left", "right"] * 3,
     *["home", "end", "pageup", "pagedown", "backspace", "shift+tab", "é"],
 ]
@@ -40,4 +40,4 @@ async def test_no_crash(open_app, shop, seed, tmp_path, monkeypatch):
         app.workbench.cancel()
         await app.pilot.pause()
         assert app.app.is_running and app.app._exception is None
-    assert seen >= {"data", "train", "users", "map", "compare", "me", "TableDialog", "Form", "Open"}
+    assert seen >= {"data", "train", "users", "map", "compare", "me", "factors", "TableDialog", "Form", "Open"}

@@ -23,7 +23,7 @@ def outline(lines):
 @pytest.mark.parametrize("size", [(80, 24), (200, 60)], ids=["small", "wide"])
 async def test_each_pane(open_app, size):
     async with open_app(size=size) as app:
-        for key, name in zip("123456", ("data", "train", "users", "map", "compare", "me"), strict=True):
+        for key, name in zip("1234567", ("data", "train", "users", "map", "compare", "me", "factors"), strict=True):
             await app.press(key)
             lines = app.lines
             if name == "map":  # where a point falls is a matter of rounding too

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -41,13 +42,12 @@ class _Feature(NamedTuple):
 
 def describe_axes(train: Ratings, codes: Codes, points: Array) -> list[Axis]:
     """Describe each column of `points`, whose rows are the items `codes` of `train`, the most popular first."""
-    from scipy.stats import norm
-
     codes, points = codes[:DESCRIBED_ITEMS], points[:DESCRIBED_ITEMS].astype(np.float64)
     features = [one for one in _features(train, codes) if np.ptp(one.values) > 0]
     table = _standardized(np.array([one.values for one in features], np.float64).reshape(-1, len(codes)).T)
     # Bonferroni's correction: on an axis of pure noise, some feature is named one time in a hundred.
-    threshold = max(_MIN_CORRELATION, np.tanh(norm.isf(0.005 / (len(features) or 1)) / max(len(codes) - 3, 1) ** 0.5))
+    z = NormalDist().inv_cdf(1 - 0.005 / (len(features) or 1))
+    threshold = max(_MIN_CORRELATION, np.tanh(z / max(len(codes) - 3, 1) ** 0.5))
     items = train.about(train.items.values.take(codes))
     titles = (items["title"].fillna(items["item"]) if "title" in items else items["item"]).astype("str").to_numpy()
 

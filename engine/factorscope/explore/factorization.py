@@ -28,11 +28,12 @@ from factorscope.models.base.model import Model
 _SAMPLE = 20_000  # the rows of P and of Q from which the axes are found
 _EVALUATED_PAIRS, _EVALUATED_USERS = 100_000, 1_000
 _CANDIDATE_USERS, _FIRST_ITEMS = 400, 10
+_COVERAGE = 0.6  # the share of the first items that a user in the slice should have
 
 
 @dataclass(frozen=True, eq=False)
 class MatrixSlice:
-    """The most popular items, and some users who have about half of them. A hole is NaN."""
+    """The most popular items, and some users who have many of them, but not all. A hole is NaN."""
 
     users: Codes
     items: Codes
@@ -45,11 +46,10 @@ class MatrixSlice:
         items = np.argsort(train.item_ranks)[: min(size, train.shape[1])].astype(np.int32)
         active = np.argsort(-train.user_counts, kind="stable")[: min(max(train.shape[0] // 4, size), train.shape[0])]
         candidates = active[evenly(len(active), _CANDIDATE_USERS)]
-        cells = _block(train, train, candidates, items)
-        coverage = np.isfinite(cells[:, :_FIRST_ITEMS]).mean(axis=1)
-        rows = np.argsort(np.abs(coverage - 0.5), kind="stable")[:size]
-        users = candidates[rows].astype(np.int32)
-        return cls(users, items, cells[rows], _block(split.test, train, users, items))
+        known, held_out = (_block(log, train, candidates, items) for log in (train, split.test))
+        coverage = (np.isfinite(known) | np.isfinite(held_out))[:, :_FIRST_ITEMS].mean(axis=1)
+        rows = np.argsort(np.abs(coverage - _COVERAGE), kind="stable")[:size]
+        return cls(candidates[rows].astype(np.int32), items, known[rows], held_out[rows])
 
 
 class FilledSlice(NamedTuple):

@@ -101,7 +101,7 @@ class FactorsPane(Pane, can_focus=True):
         errors = [self._error(n, principal, rank) for n, (principal, _) in enumerate(found)] or [""]
         user, item = named.users[self.cursor[0]], lines.fit(named.items[self.cursor[1]], 24).rstrip()
         box.label(f"{'User ' * (named.kind != 'prices')}{user} × {item}: {matrix.truth(named, self.cursor)}")
-        box.styles.height = 4 + len(models) + paired
+        box.styles.height = 4 + len(models)
         box.paint(_sums, models, errors, rank, self.cursor)
 
     def _error(self, number: int, principal: "PrincipalFactors", rank: int) -> str:
@@ -196,7 +196,7 @@ def _sums(
         name = model.title if not alone else "prediction" if model.predicts_values else "score"
         drawn += [matrix.cell_sum(model, rank, cursor, name), *[matrix.products(model, rank, cursor, width)] * alone]
         used = f"{'  ' * (not alone)}rank {min(rank, len(shares))} of {len(shares)}"
-        drawn.append([(used, "bold"), (f": {shares[:rank].sum():.0%} of the variance{', ' * bool(error)}{error}", "")])
+        drawn.append([(used, "bold"), (f": {shares[:rank].sum():.0%} of variance{', ' * bool(error)}{error}", "")])
     return drawn
 
 

@@ -72,7 +72,7 @@ class ListsPane(Pane):
         self.state.filters = self.state.filters | {"niche": niche}
 
     def action_filter(self) -> None:
-        from factorscope.inference.top_n import CandidateFilter
+        from factorscope.inference.candidates import CandidateFilter
 
         state, train = self.state, self.data.split.train
 

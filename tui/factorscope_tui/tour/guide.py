@@ -8,21 +8,10 @@ from factorscope_tui.tour.stops import stops_for
 from factorscope_tui.widgets.view import Shell
 
 # The fields of the state that a stop, or a key pressed during the tour, may change. Runs and ratings are kept.
-_RESTORED = [
-    "run",
-    "trace",
-    "previous",
-    "model",
-    "setting",
-    "order",
-    "user",
-    "n",
-    "filters",
-    "item",
-    "overlay",
-    "rank",
-    "factor_view",
-]
+_RESTORED = (
+    *("run", "trace", "previous", "model", "setting", "order", "user"),
+    *("n", "filters", "item", "overlay", "rank", "factor_view"),
+)
 
 
 class Tour:
@@ -43,7 +32,7 @@ class Tour:
         return self.stops[self.index].caption()
 
     def go(self, index: int) -> None:
-        """Every stop starts from the same state, so nothing of the last one, or of the user's, shows under its caption."""
+        """Every stop starts from a fresh state, so that nothing left over shows under its caption."""
         self._workbench.clear_chart()
         fresh = State(model=self.state.model, order=self.state.order, run=self.state.run)
         vars(self.state).update({name: copy(getattr(fresh, name)) for name in self._saved if name != "run"})

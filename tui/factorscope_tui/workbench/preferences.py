@@ -21,7 +21,7 @@ def load() -> Preferences:
     stored: dict[str, Any] = {}
     with suppress(OSError, ValueError, RecursionError, msgspec.DecodeError):
         stored = msgspec.json.decode((folders.home() / "app" / "preferences.json").read_bytes(), type=dict[str, Any])
-    valid = {}
+    valid: dict[str, Any] = {}
     for field in msgspec.structs.fields(Preferences):
         with suppress(KeyError, msgspec.ValidationError):
             value = stored[field.name]
