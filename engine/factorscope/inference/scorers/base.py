@@ -9,6 +9,7 @@ import numpy as np
 
 from factorscope.compute.csr import CSR
 from factorscope.compute.pool import Pool, chunks
+from factorscope.dataset import encoding
 from factorscope.inference.candidates import CandidateFilter
 from factorscope.inference.lists import Lists
 from factorscope.kernels.arrays import Codes, Floats
@@ -39,6 +40,12 @@ def stored_as(name: str, /, **field_names: str) -> Callable[[Class], Class]:
         return kind
 
     return declare
+
+
+stored_as("encoder")(encoding.Encoder)
+stored_as("token-encoding")(encoding.Tokens)
+stored_as("knot-encoding")(encoding.Knots)
+stored_as("vector-encoding")(encoding.Vectors)
 
 
 @dataclass(frozen=True, eq=False)

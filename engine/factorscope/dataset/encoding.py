@@ -1,0 +1,185 @@
+"""A feature table as a sparse matrix that models learn from. Importing scikit-learn is slow, so it waits until used."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from factorscope.compute.pool import chunks
+from factorscope.dataset.features import Features
+from factorscope.kernels.arrays import Array, Codes, Floats
+
+Sparse: TypeAlias = Any  # a scipy CSR array of float32
+
+_MOST_TOKENS = 30_000  # of one column; the rarest are dropped
+_FEW_TOKENS = 50  # in a larger vocabulary, a token that only one row has is dropped
+_KNOTS = 12
+_WIDEST_VECTOR = 128
+_PCA_ROWS = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Tokens:
+    """TF-IDF of a category, of tags, or of the words of a text."""
+
+    kind: str
+    tokens: list[str]
+    idf: Floats
+
+    @classmethod
+    def fit(cls, values: pd.Series, kind: str) -> "Tokens":
+        counter = _counter(kind)
+        try:
+            counts = counter.fit_transform(values.astype("str").tolist())
+        except ValueError:  # no value holds a word
+            return cls(kind, [], np.zeros(0, np.float32))
+        rows = np.bincount(counts.indices)
+        kept = np.sort(np.argsort(-rows, kind="stable")[:_MOST_TOKENS])
+        kept = kept[rows[kept] > (len(rows) > _FEW_TOKENS)]
+        idf = 1 + np.log((1 + len(values)) / (1 + rows[kept]))
+        return cls(kind, counter.get_feature_names_out()[kept].tolist(), idf.astype(np.float32))
+
+    @property
+    def labels(self) -> list[str]:
+        return self.tokens
+
+    def transform(self, values: pd.Series) -> Sparse:
+        places, distinct = pd.factorize(values.astype("str"))
+        counts = _counter(self.kind, self.tokens).transform(distinct.tolist())
+        counts.data = (1 + np.log(counts.data)) * self.idf[counts.indices]
+        return counts[places]
+
+
+@dataclass(frozen=True, eq=False)
+class Knots:
+    """A number or a date, shared between the two nearest of its quantiles, so that its effect can be any curve."""
+
+    kind: str
+    knots: Array
+
+    @classmethod
+    def fit(cls, values: pd.Series, kind: str) -> "Knots":
+        numbers = _numbers(values, kind)
+        distinct = np.unique(numbers)
+        quantiles = np.quantile(numbers, np.linspace(0, 1, _KNOTS), method="nearest")
+        return cls(kind, distinct if len(distinct) <= _KNOTS else np.unique(quantiles))
+
+    @property
+    def labels(self) -> list[str]:
+        if self.kind == "date":
+            return [f"about {day}" for day in self.knots.astype("datetime64[s]").astype("datetime64[D]")]
+        return [f"about {knot:g}" for knot in self.knots]
+
+    def transform(self, values: pd.Series) -> Array:
+        knots = np.arange(len(self.knots))
+        positions = np.interp(_numbers(values, self.kind), self.knots, knots)
+        return np.asarray(np.maximum(1 - abs(positions[:, None] - knots), 0))
+
+
+@dataclass(frozen=True, eq=False)
+class Vectors:
+    """Embeddings, centred. Wide ones are cut to their principal components, which bounds the matrix's size."""
+
+    mean: Floats
+    components: Floats  # a column for each
+
+    @classmethod
+    def fit(cls, values: pd.Series, kind: str) -> "Vectors":
+        sample = np.stack(values.iloc[:: len(values) // _PCA_ROWS + 1].tolist()).astype(np.float32)
+        mean = sample.mean(axis=0)
+        if len(mean) <= _WIDEST_VECTOR:
+            return cls(mean, np.eye(len(mean), dtype=np.float32))
+        from sklearn.utils.extmath import randomized_svd
+
+        return cls(mean, np.ascontiguousarray(randomized_svd(sample - mean, _WIDEST_VECTOR, random_state=0)[2].T))
+
+    @property
+    def labels(self) -> list[str]:
+        return [""] * self.components.shape[1]  # one dimension means nothing, so all go by the column's name
+
+    def transform(self, values: pd.Series) -> Array:
+        parts = (np.stack(values.iloc[rows].tolist()) for rows in chunks(len(values), 8192))
+        return np.concatenate([(part - self.mean) @ self.components for part in parts])
+
+
+_ENCODINGS: dict[str, type[Tokens | Knots | Vectors]] = {
+    "category": Tokens,
+    "tags": Tokens,
+    "text": Tokens,
+    "number": Knots,
+    "date": Knots,
+    "vector": Vectors,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Encoder:
+    """The encoding of each used column of a feature table. Fitting is deterministic, and a scorer can store one."""
+
+    columns: dict[str, Tokens | Knots | Vectors]
+
+    @classmethod
+    def fit(cls, features: Features | None) -> "Encoder":
+        """Learn the tokens and quantiles from all rows. With nothing to learn from, the encoder has width 0."""
+        if features is None:
+            return cls({})
+        columns = {}
+        for name, kind in features.kinds.items():
+            if kind != "unused" and len(values := features.frame[name].dropna()):
+                columns[name] = _ENCODINGS[kind].fit(values, kind)
+        return cls({name: encoding for name, encoding in columns.items() if encoding.labels})
+
+    @cached_property
+    def names(self) -> list[str]:
+        """What each column of the matrix stands for, such as "genres: Comedy". Those of one vector share a name."""
+        return [f"{name}: {label}" if label else name for name, one in self.columns.items() for label in one.labels]
+
+    @cached_property
+    def sources(self) -> Codes:
+        """For each column of the matrix, the position in `columns` of the table's column that it comes from."""
+        widths = [len(encoding.labels) for encoding in self.columns.values()]
+        return np.repeat(np.arange(len(widths), dtype=np.int32), widths)
+
+    @property
+    def width(self) -> int:
+        return len(self.sources)
+
+    def transform(self, features: Features) -> Sparse:
+        """A row of length 1 for each row of `features`, in which each of its columns weighs the same.
+
+        Missing columns, missing values and unknown tokens add nothing, so a row with nothing else is all zero.
+        """
+        from scipy import sparse
+
+        size = len(features.frame)
+        blocks = [sparse.csr_array((size, 0), dtype=np.float32)]
+        for name, encoding in self.columns.items():
+            known = features.frame[name].notna().to_numpy() if name in features.frame else np.zeros(size, bool)
+            rows = encoding.transform(features.frame[name][known]) if known.any() else (0, len(encoding.labels))
+            block = unit_rows(sparse.csr_array(rows, dtype=np.float32))
+            indptr = block.indptr[np.append(0, np.cumsum(known))]
+            blocks.append(sparse.csr_array((block.data, block.indices, indptr), (size, block.shape[1])))
+        return unit_rows(sparse.hstack(blocks, format="csr"))
+
+
+def unit_rows(matrix: Sparse) -> Sparse:
+    """Scales each row that is not all zero to length 1, in place."""
+    from sklearn.preprocessing import normalize
+
+    return normalize(matrix, copy=False) if matrix.nnz else matrix
+
+
+def _counter(kind: str, vocabulary: list[str] | None = None) -> Any:
+    from sklearn.feature_extraction.text import CountVectorizer
+
+    if kind == "text":
+        return CountVectorizer(strip_accents="unicode", vocabulary=vocabulary, dtype=np.float32)
+    split = (lambda tags: filter(None, tags.split("|"))) if kind == "tags" else (lambda category: [category])
+    return CountVectorizer(analyzer=split, vocabulary=vocabulary, dtype=np.float32)
+
+
+def _numbers(values: pd.Series, kind: str) -> Array:
+    """Dates become seconds since 1970."""
+    return np.asarray((values.to_numpy("datetime64[s]") if kind == "date" else values.to_numpy()).astype(np.float64))
