@@ -11,7 +11,7 @@ from factorscope.read.table import Table
 Roles: TypeAlias = dict[str, int]  # the place of each role's column; empty for a wide table
 Columns: TypeAlias = str | Sequence[str | int] | Mapping[str, str | int | None]
 
-ROLES = ("user", "item", "rating", "time")
+ROLES = ("user", "item", "rating", "time", "type", "basket")
 _SHOWN_COLUMNS = 15
 
 
@@ -55,7 +55,7 @@ def _given(table: Table, columns: Columns | None) -> dict[str, int | None]:
         listed = list(columns) if isinstance(columns, Iterable) else [columns]
         if not table.headed and "user" in listed and "item" in listed:  # the header that the file lacks
             return {role: listed.index(role) if role in listed[: len(table.names)] else None for role in ROLES}
-        if not 2 <= len(listed) <= len(ROLES):
+        if not 2 <= len(listed) <= 4:
             raise _doubt(table, f"Two to four columns are needed, not {len(listed)}")
         columns = dict.fromkeys(ROLES) | dict(zip(ROLES, listed, strict=False))
     if unknown := set(columns) - set(ROLES):
@@ -111,7 +111,7 @@ def _by_place(table: Table, settled: Roles, wanted: list[str]) -> Roles:
     timely = [place for place in left if mostly(is_time, table.sample(place))]
     if "time" in wanted and timely and (guessed_ids or not table.headed):
         roles["time"] = timely[0]
-    if "rating" in wanted:
+    if "rating" in wanted and "type" not in settled:
         roles |= _rating_by_place(table, [place for place in left if place not in timely], guessed_ids)
     return roles
 
@@ -120,7 +120,11 @@ def _ids_by_place(table: Table, missing: list[str], left: list[int], wanted: lis
     if not missing:
         return {}
     # Under a header, order is trusted only if there are no more columns than roles.
-    if len(left) < len(missing) or (table.headed and len(left) > len(wanted)) or set(missing) - set(wanted):
+    if (
+        len(left) < len(missing)
+        or (table.headed and len(left) > len(set(wanted) - {"type", "basket"}))
+        or set(missing) - set(wanted)
+    ):
         raise _doubt(table, f"It is not clear which column is the {missing[0]}")
     roles = dict(zip(missing, left, strict=False))
     for role, place in roles.items():

@@ -15,6 +15,7 @@ import pyarrow as pa
 from factorscope.errors import DataError, TooLargeError
 from factorscope.read import files, limits, lines
 from factorscope.read.files import File
+from factorscope.read.sequences import SequenceTable, is_sequences
 from factorscope.read.table import HEAD_ROWS, Chunks, FrameTable, Hints, Progress, Table, as_text, bad_row
 from factorscope.read.text import TextTable, narrow
 
@@ -38,7 +39,10 @@ def open_table(file: File) -> Table:
         return _parquet(file)
     if files.is_workbook(file) or file.start(4) == b"\xd0\xcf\x11\xe0":
         return _workbook(file)
-    start = next(lines.blocks(file), lines.Block(b"", 1)).text[:200].translate(None, b" \t\n")
+    start = next(lines.blocks(file), lines.Block(b"", 1)).text
+    if is_sequences(start):
+        return SequenceTable(file)
+    start = start[:200].translate(None, b" \t\n")
     return JsonTable(file) if start.startswith((b'{"', b'[{"')) else TextTable(file)
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from factorscope.compute.pool import Pool
+from factorscope.dataset.events import OtherColumns
 from factorscope.dataset.log import Kind
 from factorscope.errors import DataError
 from factorscope.kernels.arrays import Array, Codes
@@ -32,6 +33,9 @@ class Cells:
     value_name: str | None = ""  # None where there is no column of values
     notes: dict[str, str | int] = field(default_factory=dict)
     idle_ids: bool = False  # whether some ids may have no cell
+    types: pd.Categorical | None = None
+    baskets: Codes | None = None
+    other: OtherColumns = field(default_factory=OtherColumns)
 
     def keep(self, rows: Array) -> None:
         """Drop or reorder cells, by a mask or by positions. A fault still names the line that a cell came from."""
@@ -40,7 +44,9 @@ class Cells:
         self.user_codes, self.item_codes = self.user_codes[rows], self.item_codes[rows]
         self.values = self.values[rows]
         self.times = None if self.times is None else self.times[rows]
-        self.idle_ids = True
+        self.types = None if self.types is None else self.types[rows]
+        self.baskets = None if self.baskets is None else self.baskets[rows]
+        self.other = self.other.take(rows)
 
     def refuse(self, bad: Array, cause: str) -> None:
         """Raise for the first cell that `bad` marks."""
@@ -60,6 +66,11 @@ def long(table: Table, roles: Roles, kind: Kind | None = None, progress: Progres
     (user_codes, users), (item_codes, items) = read["user"], read["item"]
     values = read["rating"] if "rating" in read else np.ones(len(user_codes), np.float32)
     cells = Cells(user_codes, users, item_codes, items, values, read.get("time"), table.fault, value_name)
+    if "type" in read:
+        cells.types = pd.Categorical.from_codes(*read["type"])
+    cells.baskets = read["basket"][0] if "basket" in read else None
+    unused = {name: place for place, name in enumerate(table.names) if name and place not in roles.values()}
+    cells.other = OtherColumns({name: partial(_other, table, place) for name, place in unused.items()})
     cells.notes["columns"] = ", ".join(
         f"{role}={table.names[roles[role]] or roles[role] + 1}" for role in ROLES if role in roles
     )
@@ -67,6 +78,14 @@ def long(table: Table, roles: Roles, kind: Kind | None = None, progress: Progres
     if min(user_codes.min(), item_codes.min()) < 0:
         _settle_empty_ids(cells)
     return cells
+
+
+def _other(table: Table, place: int) -> Any:
+    codes, distinct = convert.texts(table.read([place])[0])
+    try:
+        return pd.to_numeric(distinct.mask(distinct == "")).to_numpy()[codes]
+    except ValueError:
+        return distinct.array.take(codes)
 
 
 def _hints(table: Table, roles: Roles, kind: Kind | None) -> Hints:
@@ -86,6 +105,8 @@ def _converted(table: Table, columns: dict[str, Chunks], kind: Kind | None) -> d
     readers: dict[str, Callable[[Chunks], Any]] = {
         "user": ids,
         "item": ids,
+        "type": ids,
+        "basket": ids,
         "rating": partial(_values, table, kind),
         "time": convert.times,
     }

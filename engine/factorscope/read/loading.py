@@ -70,7 +70,7 @@ def load(
     if len(cells.values) > _MANY_ROWS:
         pa.default_memory_pool().release_unused()
     cells.notes = {"format": table.form} | cells.notes | ({"terms": TERMS} if dataset else {})
-    ratings = replace(settle(cells, table.name, kind), repeats=repeats)
+    ratings = replace(settle(cells, table.name, kind), repeats=repeats, ordered=table.ordered)
     if file and source != "-":
         ratings = replace(ratings, name=dataset.name if dataset else Path(source).resolve().name)
     if items is None and roles and describes_items(table, roles["item"]):

@@ -14,6 +14,7 @@ def _ids(nouns: list[str]) -> set[str]:
 
 
 _USERS = words("user customer member visitor reviewer rater client person listener account profile buyer reader player")
+_USERS += ["household", "shopper"]
 _THINGS = words("item movie film product book artist song track game anime show article business recipe joke video app")
 
 # For each role, names in tiers: a column of an earlier tier wins, and two of one tier are ambiguous.
@@ -34,10 +35,13 @@ ROLES: dict[str, list[set[str]]] = {
     "time": [
         set(words("timestamp time ts datetime unixtime unixreviewtime ratedat timestampms epoch")),
         set(words("date createdat daterated ratingdate reviewdate invoicedate orderdate eventtime day when")),
+        {"transactiontimestamp"},
     ],
+    "type": [set(words("eventtype event action behavior behaviortype")), {"type"}],
+    "basket": [_ids(words("basket order invoice receipt transaction"))],
 }
 PRICES = [{"adjclose", "adjustedclose"}, {"close", "price"}]
-PRICE_ROLES = {"user": ROLES["time"], "item": ROLES["item"], "rating": PRICES, "time": []}
+PRICE_ROLES = {"user": ROLES["time"], "item": ROLES["item"], "rating": PRICES, "time": [], "type": [], "basket": []}
 TOTALS = set(words("total totals grandtotal sum all average mean"))  # the margins of a pivot table
 GENRES = set(words("genres genre category categories class sector gicssector"))
 YEARS = {"year", "releaseyear", "yearofpublication"}

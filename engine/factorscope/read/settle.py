@@ -36,7 +36,7 @@ def settle(cells: Cells, name: str, kind: Kind | None) -> Ratings:
     ratings = Ratings(
         users,
         items,
-        Events(cells.user_codes, cells.item_codes, values, cells.times),
+        Events(cells.user_codes, cells.item_codes, values, cells.times, cells.types, cells.baskets, cells.other),
         kind,
         name,
         read_notes=cells.notes,

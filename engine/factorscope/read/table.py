@@ -23,6 +23,7 @@ class Table(ABC):
     form: str  # how it was read, in words
     names: list[str]  # "1", "2", ... where there is no header
     headed: bool = True
+    ordered: bool = False  # whether each user's rows are known to be in order
     typed: bool = False  # whether text that looks like a number is still meant as text
     decimal_comma: bool = False  # whether a comma is the likelier decimal mark
     declared: Sequence[str] = ()  # RecBole's type of each column: token, token_seq, float or float_seq
