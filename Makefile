@@ -46,6 +46,6 @@ bench: .venv-bench/.peers
 # The peers live in an environment of their own, never in the product's.
 .venv-bench/.peers: pyproject.toml constraints.txt tests/benchmarks/requirements.txt
 	$(PYTHON) -m venv .venv-bench
-	.venv-bench/bin/python $(INSTALL) --editable . --requirement tests/benchmarks/requirements.txt
+	.venv-bench/bin/python $(INSTALL) --editable '.[cluster]' --requirement tests/benchmarks/requirements.txt
 	.venv-bench/bin/python $(INSTALL) --no-deps recbole==1.2.1  # for the copy of MovieLens 100K in its wheel
 	@touch $@

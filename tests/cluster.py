@@ -32,6 +32,16 @@ def start_cluster(workers=2, memory_limit="0"):
                 process.wait()
 
 
+def left_on(client):
+    """The names of our plugins and tasks on the scheduler, and those of our plugins and results on the workers."""
+    on_scheduler = client.run_on_scheduler(
+        lambda dask_scheduler: [*dask_scheduler.plugins, *dask_scheduler.worker_plugins, *dask_scheduler.tasks]
+    )
+    by_worker = client.run(lambda dask_worker: [*dask_worker.plugins, *dask_worker.data])
+    on_workers = [name for names in by_worker.values() for name in names]
+    return [[name for name in names if name.startswith("factorscope")] for names in (on_scheduler, on_workers)]
+
+
 def eventually(condition):
     """Whether `condition()` comes true, given ample time."""
     deadline = time.monotonic() + 60

@@ -13,6 +13,8 @@ from .errors import UnknownIdError as UnknownIdError
 from .evaluation.report import Evaluation as Evaluation
 from .evaluation.report import evaluate as evaluate
 from .evaluation.split import Split as Split
+from .experiments.batch.job import BatchResult as BatchResult
+from .experiments.batch.job import batch as batch
 from .experiments.comparison import compare as compare
 from .experiments.comparison import compare_runs as compare_runs
 from .experiments.differences import differences as differences

@@ -7,7 +7,7 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from tests.benchmarks import accuracy, costs, features, remote, speed
+from tests.benchmarks import accuracy, batch, costs, features, remote, speed
 from tests.benchmarks.report import Report
 
 PARTS = {
@@ -19,8 +19,9 @@ PARTS = {
     "haswell": speed.without_avx512,
     "app": remote.run,
     "features": features.run,
+    "batch": batch.run,
 }
-LIBRARIES = "numba numpy pandas pyarrow textual cornac cmfrec implicit irspack myfm scikit-surprise"
+LIBRARIES = "numba numpy pandas pyarrow textual cornac cmfrec implicit irspack myfm pyspark scikit-surprise"
 
 if unknown := set(sys.argv[1:]) - {*PARTS, "quick"}:
     sys.exit(f"There is no part {unknown.pop()!r}. The parts are: {', '.join(PARTS)}, and quick.")

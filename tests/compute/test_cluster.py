@@ -8,7 +8,7 @@ import pytest
 
 import factorscope as fs
 from factorscope.compute import cluster, dask_cluster
-from tests.cluster import eventually, start_cluster
+from tests.cluster import eventually, left_on, start_cluster
 
 
 def search(split, **options):
@@ -49,19 +49,8 @@ with connect(sys.argv[1]) as cluster:
 
 
 def test_nothing_stays_on_the_cluster_however_the_client_ends(tmp_path):
-    def ours(names):
-        return [name for name in names if name.startswith("factorscope")]
-
     def left():
-        on_workers = client.run(lambda dask_worker: list(dask_worker.plugins))
-        on_scheduler = client.run_on_scheduler(
-            lambda dask_scheduler: [*dask_scheduler.plugins, *dask_scheduler.worker_plugins]
-        )
-        return (
-            ours(on_scheduler),
-            [name for names in on_workers.values() for name in ours(names)],
-            [*tmp_path.iterdir()],
-        )
+        return *left_on(client), [*tmp_path.iterdir()]
 
     with start_cluster(workers=1) as (address, _, client):
         for ending in (None, signal.SIGHUP, signal.SIGKILL):

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import pickle
-import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
@@ -16,13 +15,14 @@ from uuid import uuid4
 import distributed
 from distributed.core import Status
 
+from factorscope.compute.folders import delete_folder
 from factorscope.compute.pool import default_threads
 from factorscope.errors import ClusterError
 
 Result = TypeVar("Result")
 
 CONNECT_SECONDS = 8.0  # to wait for a scheduler, or for its first worker
-RESTART_SECONDS = 20.0  # to wait for a worker when the last one has gone
+RESTART_SECONDS = 20.0  # to wait for a worker when the last one has gone or is paused
 
 
 class Worker(NamedTuple):
@@ -79,10 +79,16 @@ class Cluster:
                 yield outcome
 
     def _next(self, outcomes: SimpleQueue[Any]) -> Any:
-        while True:
+        seconds_paused = 0
+        while seconds_paused < RESTART_SECONDS:
             with suppress(Empty):
                 return outcomes.get(timeout=1)
-            self.workers()
+            self.workers()  # raises if none is left
+            seconds_paused = seconds_paused + 1 if self._client.run_on_scheduler(_is_paused) else 0
+        raise ClusterError(
+            "Dask has paused the workers, as it does near their memory limit. "
+            "Start them with a higher --memory-limit, or use fewer factors."
+        )
 
     def _wait_for_worker(self) -> None:
         try:
@@ -191,16 +197,18 @@ class _TemporaryFolder(distributed.WorkerPlugin):
         self.path = path
 
     async def teardown(self, worker: distributed.Worker) -> None:
-        if worker.status == Status.closing:  # only this worker is leaving, and the job goes on
-            return
-        with suppress(OSError):  # another worker was first
-            # The rename stops jobs that are still running from adding files.
-            doomed = self.path.rename(f"{self.path}.deleted")
-            await asyncio.to_thread(shutil.rmtree, doomed, ignore_errors=True)
+        if worker.status != Status.closing:  # otherwise only this worker is leaving, and the job goes on
+            await asyncio.to_thread(delete_folder, self.path)
 
 
 def _shared_data(name: str) -> Any:
     return vars(distributed.get_worker().plugins[name])["data"]
+
+
+def _is_paused(dask_scheduler: distributed.Scheduler) -> bool:
+    """Whether a worker is paused and none is working. A paused worker starts no job until it has freed memory."""
+    workers = dask_scheduler.workers.values()
+    return any(one.status == Status.paused for one in workers) and not any(one.executing for one in workers)
 
 
 def _list_workers(dask_scheduler: distributed.Scheduler) -> list[Worker]:

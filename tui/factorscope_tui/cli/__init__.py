@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from factorscope_tui.cli import axes, data, opening, query, runs, train
+from factorscope_tui.cli import axes, batch, data, opening, query, runs, train
 from factorscope_tui.text import safe_lines
 
 
@@ -54,7 +54,7 @@ def commands() -> None:
     """
 
 
-for _module in (opening, data, train, runs, query, axes):
+for _module in (opening, data, train, runs, query, axes, batch):
     for _command in _module.COMMANDS:
         commands.add_command(_command)
 
