@@ -181,7 +181,7 @@ async def test_walking_on_the_map(open_app):
         assert (
             re.search(r"● 19\d\d\+", app.text)
             and "→ PC3" in app.text
-            and f"Map of {len(app.workbench.data.split.train.items):,}" in app.text
+            and f"Map of {app.workbench.data.split.train.shape[1]:,}" in app.text
         )
         marker = app.lines[20].index("▲")
         await app.pilot.click(offset=(marker, 20))

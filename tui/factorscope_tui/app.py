@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 from textual import events
 from textual.app import ComposeResult, SystemCommand
 from textual.binding import Binding, BindingType
-from textual.containers import Container
+from textual.containers import Container, Horizontal
 from textual.filter import LineFilter
 from textual.message import Message
 from textual.screen import Screen
@@ -38,6 +38,7 @@ from factorscope_tui.tour.guide import Tour
 from factorscope_tui.widgets import bars, key_names
 from factorscope_tui.widgets.canvas import Canvas
 from factorscope_tui.widgets.listing import Listing, Row, plain
+from factorscope_tui.widgets.tabs import KeyTabs
 from factorscope_tui.widgets.view import View
 from factorscope_tui.workbench import preferences
 from factorscope_tui.workbench.actions import Workbench
@@ -113,7 +114,10 @@ class Factorscope(KeyOrderApp, inherit_bindings=False):
         return {"frame": "gray"}
 
     def compose(self) -> ComposeResult:
-        yield Canvas("tabs")
+        labels = {pane.NAME.lower(): f"{number} {pane.NAME}" for number, pane in enumerate(PANES, 1)}
+        with Horizontal(id="top-bar"):
+            yield KeyTabs({OVERVIEW: "0 All"} | labels, self.show_pane)
+            yield Canvas("data-name")
         yield Canvas("welcome")
         yield Canvas("figure", "box")
         yield Container(id="panes")
@@ -171,13 +175,10 @@ class Factorscope(KeyOrderApp, inherit_bindings=False):
             self.frames.soon(bars.LONG_WAIT)  # to move the bar
 
     def _draw_tabs(self) -> None:
-        data, run = self.workbench.state.data, self.workbench.state.run
-        current = "" if self._figure else self.in_view
-        names = [(str(number), pane.NAME, pane.NAME.lower() == current) for number, pane in enumerate(PANES, 1)]
-        if self._has_room:
-            names.insert(0, ("0", "All", self.in_view == OVERVIEW))
-        about = [name for name in (data and data.split.train.name, run and run.label) if name]
-        self.main.query_one("#tabs", Canvas).paint(bars.tabs, names, about)
+        data, tabs = self.workbench.state.data, self.main.query_one(KeyTabs)
+        tabs.set_class(self._has_room, "-with-overview")
+        tabs.select("" if self._figure else self.in_view)
+        self.main.query_one("#data-name", Canvas).paint(bars.data_name, data.split.train.name if data else "")
 
     @property
     def _figure(self) -> Callable[[int, int], list[lines.Line]] | None:
@@ -200,7 +201,7 @@ class Factorscope(KeyOrderApp, inherit_bindings=False):
 
     def _status(self) -> list[lines.Line]:
         width = max(self.size.width - 2, 1)
-        status = bars.status(self.workbench, width)
+        status = bars.status(self.workbench, width) or bars.context(self.workbench.state, width)
         if not self.tour or self.screen is not self.main:
             return status
         return [*bars.caption(self.tour.heading, self.tour.caption(), width), *(status or [[]])]

@@ -5,6 +5,7 @@ from functools import cached_property
 from itertools import compress
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+from factorscope_tui import text
 from factorscope_tui.drawing.curves import Trace
 from factorscope_tui.drawing.matrix import ModelSlice
 from factorscope_tui.source import Source
@@ -25,6 +26,18 @@ class Data:
     split: "Split"
     portrait: "Portrait"
     market: "Market | None"
+    profile: str  # what the user's own ratings of this data are stored under
+    stored: "Run | None" = None  # the run whose rows these are, if a run was opened and not a source
+
+    @property
+    def k(self) -> int:
+        return self.stored.k if self.stored else 10
+
+    @property
+    def protocol(self) -> dict[str, Any]:
+        """How every run on this data is evaluated, as fields of both `Run` and `Training`."""
+        run = self.stored
+        return {"k": self.k, "liked": run.liked if run else None, "options": run.options if run else {}}
 
     @cached_property
     def titles(self) -> "Titles":
@@ -58,6 +71,7 @@ class State:
     setting: str | None = None  # the row under the form's cursor; None on the model's
     forms: dict[str, dict[str, Any]] = field(default_factory=dict)  # the settings given, for each model
     order: str = "ndcg@10"  # of the Compare pane
+    marked: tuple["Run", ...] = ()  # there, to be compared in depth
     user: int = 0  # an index into the training users
     my_ratings: dict[str, float] = field(default_factory=dict)
     unsaved: dict[Any, float | None] = field(default_factory=dict)  # changes to `my_ratings` that are not on disk yet
@@ -68,6 +82,15 @@ class State:
     rank: int | None = None  # how many factors the Factors pane uses; None for all
     factor_view: Literal["matrix", "side by side", "meanings"] = "matrix"
     _known: tuple[Any, dict[str, float]] = field(default_factory=lambda: (None, {}))
+    _names: tuple[Any, dict[str, str]] = field(default_factory=lambda: (None, {}))
+
+    def name_of(self, run: "Run") -> str:
+        """What a run is called on the screen: its model, and the settings that set it apart."""
+        if self._names[0] != (key := [(one.id, one.name) for one in self.runs]):
+            from factorscope.experiments.standings import run_names
+
+            self._names = key, run_names(self.runs)
+        return text.safe(self._names[1].get(run.id, run.label))
 
     @property
     def known_ratings(self) -> dict[str, float]:

@@ -10,8 +10,8 @@ from typing import Any
 # Control characters, line separators, and the marks that reverse the direction of text.
 _ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _STAND_INS = {
-    "-": "─╌", "=": "━▄▅", "|": "│┃▏▎▍▌", "+": "╭╮╰╯┌┐└┘├┤┬┴┼▒", "#": "█▇▆▋▊▉▓■", "_": "▃▂▁", ":": "░", ".": "·",
-    "*": "•★", "o": "●", "^": "▲↑", "%": "◆", "v": "▼↓✓", "@": "◉", ">": "›→", "<": "←", "~": "…≈", "x": "×",
+    "-": "─╌", "=": "━▄▅", "|": "│┃▏▎▍▌", "+": "╭╮╰╯┌┐└┘├┤┬┴┼▒", "#": "█▇▆▋▊▉■", "_": "▃▂▁", ":": "░", ".": "·",
+    "*": "•★", "o": "●", "^": "▲↑", "%": "◆▓", "v": "▼↓✓", "@": "◉", ">": "›→", "<": "←", "~": "…≈", "x": "×",
     "<->": "↔", "T": "ᵀ",
 }  # fmt: skip
 _SYMBOLS = {ord(symbol): plain for plain, symbols in _STAND_INS.items() for symbol in symbols}

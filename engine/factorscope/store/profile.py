@@ -43,5 +43,7 @@ class Profile:
 
 
 def apply(ratings: Mapping[str, float], changes: Mapping[Any, float | None]) -> dict[str, float]:
-    merged = {**ratings, **{str(item): rating for item, rating in changes.items()}}
+    """`ratings` after `changes`. An item that is rated again becomes the latest."""
+    latest = {str(item): rating for item, rating in changes.items()}
+    merged = {item: rating for item, rating in ratings.items() if item not in latest} | latest
     return {item: float(rating) for item, rating in merged.items() if rating is not None}

@@ -12,7 +12,6 @@ from factorscope_tui.drawing.lines import Line, centred, flow
 _MARKS = {
     "line": ("braille", "──", "*", "**"),
     "beaded": ("braille", "─•", "+", "++"),  # as fine as a line, with a few beads to tell it apart without colour
-    "dots": ("•", "••", "+", "++"),
     "faint": ("·", "··", ".", ".."),
     "level": ("╌", "╌╌", "-", "--"),
     "points": ("◆", "◆", "o", "o"),
@@ -27,6 +26,7 @@ class Series(NamedTuple):
     points: Sequence[tuple[float, float]]
     role: str
     mark: str = "line"
+    symbol: str = ""  # for a line, what is strung along it; for points, what each is drawn as
 
 
 class Chart(NamedTuple):
@@ -49,12 +49,12 @@ def draw(chart: Chart, width: int, height: int) -> list[Line]:
     )
     if not (series := [one for one in usable if one.points]) or width < 12 or height < 4:
         return centred("Nothing to draw yet.", "muted", width, height)
-    marks = [_MARKS[one.mark][2 * text.ascii_only :] for one in series]
+    marks = [_marks(one) for one in series]
     keys = [
         [(mark[1] + " ", one.role), (one.label, "muted")] for one, mark in zip(series, marks, strict=True) if one.label
     ]
     axes = "  ".join(f"{arrow} {label}" for arrow, label in (("↑", chart.y_label), ("→", chart.x_label)) if label)
-    legend = flow([*[[(text.safe(axes), "muted")]] * bool(axes), *keys[::-1]], width)[: max(height // 3, 1)]
+    legend = flow([*[[(text.safe(axes), "muted")]] * bool(axes), *keys[::-1]], width)[: max(height // 2, 1)]
     xs, ys = zip(*(point for one in series for point in one.points), strict=True)
     (left, right), (low, high) = (
         _nonempty_range(*(chart.x_range or (min(xs), max(xs)))),
@@ -69,7 +69,7 @@ def draw(chart: Chart, width: int, height: int) -> list[Line]:
     figure.axes(False)
     y_ticks = _powers(low, high) if chart.log else _ticks(low, high, max((height - len(legend)) // 3, 3))
     if (x_ticks := chart.x_ticks) is None:
-        x_ticks = _ticks(left, right, max(width // 10, 2), whole=right - left >= 1)
+        x_ticks = _ticks(left, right, max(width // 10, 2), whole=all(x == int(x) for x in xs))
     for axis, limits, ticks, gap in (("x", (left, right), x_ticks, ""), ("y", (low, high), y_ticks, " ")):
         figure.ruler(axis).lim(*limits)
         figure.ruler(axis).ticks([at for at, _ in ticks], [label + gap for _, label in ticks])
@@ -78,16 +78,33 @@ def draw(chart: Chart, width: int, height: int) -> list[Line]:
         points = [*one.points[:-1][:: len(one.points) // (2 * width) + 1], one.points[-1]]
         signal = figure.signal([x for x, _ in points], [y for _, y in points], marker=marker)
         figure.draw(signal.lines(one.mark not in ("points", "flag")))
-        if one.mark == "beaded" and not text.ascii_only:
-            beads = points[:: max(int((right - left) * len(points) / (points[-1][0] - left or 1)) // 5, 1)]
-            bead = plotext.marker("•", plotext.pixel(foreground=_FIRST_CODE + number))
-            figure.draw(figure.signal([x for x, _ in beads], [y for _, y in beads], marker=bead))
+    for number, (one, mark) in enumerate(zip(series, marks, strict=True)):  # last, so that no line hides them
+        if mark[2] and len(one.points) > 1:
+            bead = plotext.marker(mark[2], plotext.pixel(foreground=_FIRST_CODE + number))
+            figure.draw(figure.signal(*_beads(one.points, (right - left) / 5, number / len(series)), marker=bead))
     roles = {f"38;5;{_FIRST_CODE + number}": one.role for number, one in enumerate(series)}
     rows = (_COLOUR.split(row) for row in figure.build().string().splitlines())
     return legend + [
         [(words, roles.get(code, "muted")) for code, words in zip(["", *row[1::2]], row[::2], strict=True)]
         for row in rows
     ]
+
+
+def _marks(series: Series) -> tuple[str, str, str]:
+    """Its marker, its sample in the legend, and the bead to string along it, if any."""
+    marker, sample = _MARKS[series.mark][2 * text.ascii_only :][:2]
+    if not (symbol := text.safe(series.symbol)):
+        return marker, sample, "•" * (series.mark == "beaded" and not text.ascii_only)
+    return (symbol, symbol, "") if series.mark == "points" else (marker.replace("*", "."), symbol, symbol)
+
+
+def _beads(points: Sequence[tuple[float, float]], gap: float, phase: float) -> tuple[list[float], list[float]]:
+    """Places along a line, `gap` apart. Each line has its own `phase`, so that beads do not cover each other."""
+    import numpy as np
+
+    xs, ys = zip(*points, strict=True)
+    places = np.arange(xs[-1] - phase * min(gap, xs[-1] - xs[0]), xs[0], -gap)
+    return places.tolist(), np.interp(places, xs, ys).tolist()
 
 
 def _nonempty_range(low: float, high: float) -> tuple[float, float]:

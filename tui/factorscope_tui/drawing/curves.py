@@ -6,8 +6,9 @@ from typing import Any
 
 import factorscope as fs
 from factorscope_tui import text
+from factorscope_tui.drawing import metrics
 from factorscope_tui.drawing.charts import Chart, Series
-from factorscope_tui.drawing.metrics import METRICS
+from factorscope_tui.drawing.heat import HeatMap
 
 TRAIN, HELD_OUT = 1, 2  # indices into a point of a curve
 
@@ -27,6 +28,8 @@ class Trace:
     draft: bool = False  # evaluated on the validation set, and not saved
     ended: bool = False
     charts: tuple[Chart, ...] = ()  # shown in place of the curve
+    heat: HeatMap | None = None  # and so is this
+    best: dict[str, Any] | None = None  # the settings that won a sweep or a grid
 
 
 def points(curve: Sequence[Any], place: int) -> list[tuple[float, float]]:
@@ -41,7 +44,7 @@ def of_trace(trace: Trace, previous: Trace | None) -> Sequence[Chart]:
         return trace.charts
     predicts_ratings = fs.MODELS[trace.model].gives == "stars"
     metric, span = (
-        METRICS["rmse" if predicts_ratings else "ndcg@10"],
+        metrics.describe("rmse" if predicts_ratings else "ndcg@10"),
         (1, max(trace.epochs, previous.epochs if previous else 0, 2)),
     )
 
@@ -93,8 +96,8 @@ def of_search(tuning: "fs.Tuning") -> Chart:
     tried = [(number + 1, trial.value) for number, trial in sorted(tuning.done.items()) if trial.value is not None]
     pick = min if tuning.measure in ("rmse", "mae") else max
     best = [(x, pick(y for _, y in tried[: place + 1])) for place, (x, _) in enumerate(tried)]
-    axis = METRICS[tuning.measure].axis_label if tuning.measure in METRICS else tuning.measure
-    label = f"best validation {tuning.measure} {best[-1][1]:.4f}" if best else ""
+    axis = metrics.describe(tuning.measure).axis_label
+    label = f"best validation {metrics.describe(tuning.measure).title} {best[-1][1]:.4f}" if best else ""
     return Chart(
         [Series(label, best, "accent"), Series("trials", tried, "primary", "points")],
         "trial",
@@ -104,13 +107,14 @@ def of_search(tuning: "fs.Tuning") -> Chart:
 
 
 def of_sweep(swept: Any) -> Chart:
-    setting, measure = swept.columns[0], swept.attrs["measure"]
-    ticks = [
-        (place, f"{value:g}" if isinstance(value, float) else str(value)) for place, value in enumerate(swept[setting])
+    """The best value is flagged. A ranking model's training loss is left out, as it is on a scale of its own."""
+    setting, metric = swept.columns[0], metrics.describe(swept.attrs["measure"])
+    values, validation = swept[setting].tolist(), list(enumerate(swept["validation"]))
+    best = [point for point, value in zip(validation, values, strict=True) if value == swept.attrs["best"]][:1]
+    named = f"best: {setting}={text.setting(swept.attrs['best'])}, {metric.title} {best[0][1]:.4f}" if best else ""
+    series = [
+        Series("training", [] if metric.higher_is_better else list(enumerate(swept["train"])), "primary", "beaded"),
+        Series(f"validation {metric.title}", validation, "accent"),
+        Series(named, best, "good", "flag"),
     ]
-    learnt = Series(
-        f"training {'rmse' if measure == 'rmse' else 'loss'}", list(enumerate(swept["train"])), "primary", "dots"
-    )
-    return Chart(
-        [learnt, Series(f"validation {measure}", list(enumerate(swept["validation"])), "accent")], setting, None, ticks
-    )
+    return Chart(series, setting, None, list(enumerate(map(text.setting, values))), y_label=metric.axis_label)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 class Metric(NamedTuple):
     title: str
+    short: str  # for the head of a narrow column
     higher_is_better: bool
     meaning: str
 
@@ -21,15 +22,27 @@ class Metric(NamedTuple):
         return f"{self.title}: {self.meaning}; {self.direction}."
 
 
-METRICS = {
-    "rmse": Metric("RMSE", False, "the typical error of a predicted rating"),
-    "mae": Metric("MAE", False, "the mean absolute error of a predicted rating"),
-    "ndcg@10": Metric("NDCG@10", True, "how near the top of the list the liked items are"),
-    "precision@10": Metric("Precision@10", True, "the share of a top 10 that the user liked"),
-    "recall@10": Metric("Recall@10", True, "the share of the liked items that are in the top 10"),
-    "map@10": Metric("MAP@10", True, "precision, averaged over the ranks of the hits"),
-    "hit@10": Metric("Hit@10", True, "the share of users with a liked item in their top 10"),
-    "mrr@10": Metric("MRR@10", True, "one over the rank of the first liked item"),
-    "coverage@10": Metric("Coverage", True, "the share of items that are in anyone's top 10"),
-    "seconds": Metric("Time", False, "the time spent fitting"),
+_METRICS = {
+    "rmse": ("RMSE", "RMSE", False, "the typical error of a predicted rating"),
+    "mae": ("MAE", "MAE", False, "the mean absolute error of a predicted rating"),
+    "ndcg": ("NDCG@{k}", "NDCG@{k}", True, "how near the top of the list the liked items are"),
+    "precision": ("Precision@{k}", "P@{k}", True, "the share of a top {k} that the user liked"),
+    "recall": ("Recall@{k}", "R@{k}", True, "the share of the liked items in the top {k}"),
+    "map": ("MAP@{k}", "MAP@{k}", True, "precision, averaged over the ranks of the hits"),
+    "hit": ("Hit@{k}", "Hit@{k}", True, "the share of users with a liked item in the top {k}"),
+    "mrr": ("MRR@{k}", "MRR@{k}", True, "one over the rank of the first liked item"),
+    "coverage": ("Coverage", "cover", True, "the share of items that are in anyone's top {k}"),
+    "seconds": ("Time", "time", False, "the time spent fitting"),
 }
+
+
+def describe(name: str) -> Metric:
+    """The metric that the engine calls `name`, such as "rmse" or "ndcg@20"."""
+    base, _, k = name.partition("@")
+    title, short, higher_is_better, meaning = _METRICS.get(base, (name, name, True, "a ranking metric"))
+    return Metric(title.format(k=k), short.format(k=k), higher_is_better, meaning.format(k=k))
+
+
+def names(k: int) -> list[str]:
+    """The engine's name of each metric, for lists of length `k`."""
+    return [name if name in ("rmse", "mae", "seconds") else f"{name}@{k}" for name in _METRICS]

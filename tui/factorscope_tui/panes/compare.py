@@ -1,6 +1,7 @@
 """Pane 5: the runs on this data and split, side by side."""
 
-from functools import partial
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -8,52 +9,46 @@ from textual.binding import Binding, BindingType
 
 import factorscope as fs
 from factorscope_tui import text
-from factorscope_tui.dialogs.duel import Duel
-from factorscope_tui.dialogs.forms import Confirm, Field, Form
+from factorscope_tui.dialogs.forms import Confirm, Field, Form, Picker
+from factorscope_tui.dialogs.marked import MarkedRuns
 from factorscope_tui.dialogs.table import TableDialog, TablePage
-from factorscope_tui.drawing import lines
+from factorscope_tui.drawing import lines, metrics
 from factorscope_tui.drawing.lines import Line
+from factorscope_tui.drawing.standings import LETTERS, Entry
 from factorscope_tui.panes.base import Pane
+from factorscope_tui.source import Source
 from factorscope_tui.widgets.canvas import Canvas
 from factorscope_tui.widgets.listing import Column, Listing, Row, plain
 
-# Each figure's title, whether more is better, and the width of table that it needs.
-_FIGURES = {
-    "rmse": ("RMSE", False, 0),
-    "mae": ("MAE", False, 100),
-    "ndcg@10": ("NDCG@10", True, 0),
-    "precision@10": ("P@10", True, 0),
-    "recall@10": ("R@10", True, 0),
-    "map@10": ("MAP@10", True, 100),
-    "coverage@10": ("cover", True, 0),
-    "seconds": ("time", False, 0),
-}
-_RUN = Column(
-    "run",
-    lambda row: text.safe(row["name"] or row["run"]),
-    role=lambda row: "muted" if fs.MODELS[row["model"]].baseline else "",
+_WIDTH_NEEDED = {"recall": 100, "mae": 110, "map": 120, "hit": 130, "mrr": 140}  # of the table, to show a metric
+_STORED = (
+    plain("run", -3),
+    plain("data", -2, role="primary"),
+    plain("split", -4, role="muted"),
+    plain("created", 10, role="muted"),
 )
-_MODEL = Column("model", lambda row: fs.MODELS[row["model"]].title, 12, role="muted", min_table_width=90)
 
 
 class ComparePane(Pane):
     NAME = "Compare"
     HELP = (
-        "Only runs on this data and this split are listed. RMSE judges stars, and lower is better; the others judge "
-        "lists of ten, and higher is better. The best model for one is seldom the best for the other."
+        "The runs on this data and split, each named by its model and by the settings that set it apart. RMSE "
+        "measures predicted ratings, and the other metrics measure top-N lists; the best model for one is seldom "
+        "the best for the other. Sort by a column to read what it means."
     )
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("a", "all", "Train all", tooltip="Train every suitable model with its defaults"),
-        Binding("space", "mark", "Mark two", tooltip="Mark a run; two marked runs are compared in depth"),
-        Binding("enter", "use", "Use", tooltip="Put the run in view in the other panes"),
+        Binding("space", "mark", "Mark", tooltip="Mark a run, or unmark it; up to six"),
+        Binding("v", "view", "Compare", tooltip="Compare the marked runs in depth or, with none marked, the first six"),
         Binding("right,l,s", "sort(1)", "Sort", key_display="←→", tooltip="Sort by another column"),
         Binding("left,h", "sort(-1)", "Sort", show=False, tooltip="Sort by another column"),
+        Binding("enter", "use", "Use", tooltip="Put the run in view in the other panes"),
+        Binding("e", "every", "Every run", tooltip="Open any stored run, whatever its data and split"),
         Binding("r", "rename", "Name", tooltip="Name the run"),
         Binding("x", "delete", "Delete", tooltip="Delete the run, after asking"),
         Binding("b", "breakdown", "By group", tooltip="Break the results down by user activity and item popularity"),
         Binding("c", "cancel", "Cancel", tooltip="Cancel all training"),
     ]
-    marked: str | None = None
 
     def compose(self) -> ComposeResult:
         yield Listing("runs", header=True)
@@ -71,31 +66,51 @@ class ComparePane(Pane):
         assert run
         return run
 
+    @property
+    def shown_metrics(self) -> list[str]:
+        width, measured = self.listing("runs").size.width, {"seconds"}.union(*(run.metrics for run in self.state.runs))
+        fitting = (name for name in metrics.names(self.data.k) if _WIDTH_NEEDED.get(name.split("@")[0], 0) <= width)
+        return [name for name in fitting if name in measured]
+
     def draw(self) -> None:
-        state, listing, under_cursor = self.state, self.listing("runs"), self.run
-        rows = [run.row() for run in state.runs]  # oldest first, so that of two equals the older is named
-        best = {name: min(rows, key=partial(_badness, name)) for name in _FIGURES if any(name in row for row in rows)}
+        state, split, listing, under_cursor = self.state, self.data.split, self.listing("runs"), self.run
+        # Oldest first, so that of two equals the older is named as the best.
+        rows = [run.row() | {"name": state.name_of(run)} for run in state.runs]
+        best = {name: min(rows, key=partial(_badness, name)) for name in self.shown_metrics if rows}
         rows.sort(key=partial(_badness, state.order))
-        signs = {state.run and state.run.id: "›", self.marked: "✓"}
+        letters = {run.id: letter for run, letter in zip(state.marked, LETTERS, strict=False)}
+        in_view = state.run and state.run.id
         columns = [
-            Column("", lambda row: signs.get(row["run"], ""), 1, role="bold accent"),
-            _RUN if listing.size.width < 140 else _RUN._replace(width=36),
-            _MODEL,
-            *(_column(name, best[name], name == state.order) for name in best),
+            Column("", lambda row: " ›"[row["run"] == in_view] + letters.get(row["run"], ""), 2, role="bold accent"),
+            Column("run", lambda row: row["name"], role=lambda row: "muted" * fs.MODELS[row["model"]].baseline),
+            *(_column(name, row) for name, row in best.items()),
         ]
-        listing.label(
-            f"Runs on {self.data.split.train.name}: {len(rows)}", f"held-out rows: {len(self.data.split.test):,}"
-        )
-        listing.show(rows, columns, "Training…")
+        order = f", by {metrics.describe(state.order).title}" * (state.order in best)
+        listing.label(f"Runs on {split.train.name}: {len(rows)}{order}", "↑ higher is better  ↓ lower is better")
+        listing.show(rows, columns, self.waiting)
         if under_cursor and listing.cursor:
             listing.go([row["run"] for row in rows].index(under_cursor.id))
-        prices = self.data.kind == "prices"
-        winners = {
-            what: best[name]
-            for what, name in (("returns" if prices else "stars", "rmse"), ("lists", "ndcg@10"))
+        self.canvas("verdict").paint(_verdict, self._findings(best), self.run, self.data.kind)
+
+    def _findings(self, best: dict[str, Row]) -> list[Line]:
+        """Which runs win, after a caution if few users decide it; and what the sorted column means."""
+        from factorscope.evaluation.split import few_users_caution
+
+        if not len(self.data.split.test):
+            return [[("Nothing is held out, so these runs have no metrics.", "muted")]]
+        questions = {"rmse": "returns" if self.data.kind == "prices" else "ratings", f"ndcg@{self.data.k}": "ranking"}
+        winners: Line = [
+            span
+            for name, what in questions.items()
             if name in best
-        }
-        self.canvas("verdict").paint(_verdict, winners, self.run)
+            for span in (
+                (f"Best for {what}: ", "muted"),
+                (f"{lines.fit(best[name]['name'], 40).rstrip()}   ", "bold good"),
+            )
+        ]
+        caution = few_users_caution(best.get(f"ndcg@{self.data.k}", {}), self.data.split.by)
+        meaning: Line = [(metrics.describe(self.state.order).explanation, "")]
+        return [[(caution.partition(". ")[0], "accent")], winners, meaning] if caution else [winners, meaning]
 
     def enter(self) -> None:
         if self.state.data:
@@ -105,7 +120,9 @@ class ComparePane(Pane):
     def allows(self, action: str) -> bool:
         if action == "cancel":
             return self.workbench.training.job is not None
-        return action in ("all", "sort") or self.run is not None
+        if action == "breakdown" and not len(self.data.split.test):
+            return False
+        return action in ("all", "sort", "every") or self.run is not None
 
     def action_all(self) -> None:
         self.workbench.train_all()
@@ -114,78 +131,89 @@ class ComparePane(Pane):
         self.workbench.cancel()
 
     def action_sort(self, step: int) -> None:
-        shown = [
-            name
-            for name, (_, _, min_table_width) in _FIGURES.items()
-            if min_table_width <= self.listing("runs").size.width
-        ]
-        names = [name for name in shown if name == "seconds" or any(name in run.metrics for run in self.state.runs)]
-        self.state.order = (
-            names[(names.index(self.state.order) + step) % len(names)] if self.state.order in names else names[0]
-        )
+        names, order = self.shown_metrics, self.state.order
+        self.state.order = names[(names.index(order) + step) % len(names)] if order in names else names[0]
 
     def action_mark(self) -> None:
-        run = self.picked
-        first = next((one for one in self.state.runs if one.id == self.marked), None)
-        self.marked = None if first else run.id
-        if first and first is not run:
-            self.app.push_screen(Duel(self.data, first, run))
-        elif not first:
-            self.workbench.show_message("Mark a second run to compare the two.")
+        state, run = self.state, self.picked
+        if run in state.marked:
+            state.marked = tuple(one for one in state.marked if one is not run)
+        elif len(state.marked) < len(LETTERS):
+            state.marked += (run,)
+            self.workbench.show_message(f"{len(state.marked)} marked. Press v to compare, or mark more.")
+        else:
+            self.workbench.show_message("Six runs are marked, which is the most. Press space on one to unmark it.")
+
+    def action_view(self) -> None:
+        state, by_id = self.state, {run.id: run for run in self.state.runs}
+        runs = state.marked or [by_id[row["run"]] for row in self.listing("runs").rows if row["run"] in by_id]
+        entries = [Entry(run, state.name_of(run), letter) for run, letter in zip(runs, LETTERS, strict=False)]
+        self.app.push_screen(MarkedRuns(entries, state.user))
 
     def action_use(self) -> None:
         run = self.picked
         self.workbench.select_run(run)
         self.workbench.show_curve(run)
-        self.workbench.show_message(f"{text.safe(run.label)} is in view in the other panes.")
+        self.workbench.show_message(f"{self.state.name_of(run)} is in view in the other panes.")
+
+    def action_every(self) -> None:
+        def accept(row: Row) -> None:
+            self.workbench.open(Source(row["id"]))
+
+        search = partial(_matching, cache(_stored_runs))
+        self.app.push_screen(Picker("Every stored run, the latest first", "Type to narrow", _STORED, search, accept))
 
     def action_rename(self) -> None:
         run = self.picked
-        self.app.push_screen(
-            Form(f"Name {run.id}", [Field("name", run.name or "")], partial(self.workbench.rename, run))
-        )
+        rename = partial(self.workbench.rename, run)
+        self.app.push_screen(Form(f"Name {self.state.name_of(run)}", [Field("name", run.name or "")], rename))
 
     def action_delete(self) -> None:
         run = self.picked
-        self.app.push_screen(Confirm(f"Delete the run {run.label} for good?", partial(self.workbench.delete, run)))
+        question = f"Delete the run {self.state.name_of(run)} for good?"
+        self.app.push_screen(Confirm(question, partial(self.workbench.delete, run)))
 
     def action_breakdown(self) -> None:
         run = self.picked
-        self.app.push_screen(TableDialog(f"{run.label}, by group", _breakdown, run))
+        self.app.push_screen(TableDialog(f"{self.state.name_of(run)}, by group", _breakdown, run))
 
 
 def _badness(name: str, row: Row) -> float:
-    return float(row[name] * (-1 if _FIGURES[name][1] else 1)) if name in row else float("inf")
+    return float(row[name] * (-1 if metrics.describe(name).higher_is_better else 1)) if name in row else float("inf")
 
 
-def _column(name: str, best: Row, sorted_by: bool) -> Column:
-    title, more_is_better, min_table_width = _FIGURES[name]
-    form = text.seconds if name == "seconds" else text.number
+def _column(name: str, best: Row) -> Column:
+    metric, form = metrics.describe(name), text.seconds if name == "seconds" else text.number
     return Column(
-        "↑↓"[more_is_better] * sorted_by + title,
+        metric.short + "↓↑"[metric.higher_is_better],
         lambda row: form(row[name]) if name in row else "",
-        8 if name == "ndcg@10" else 7,
+        max(len(metric.short) + 1, 7),
         True,
         lambda row: "bold good" if row.get(name) == best[name] and name != "seconds" else "",
-        min_table_width,
     )
 
 
-def _verdict(winners: dict[str, Row], run: "fs.Run | None", width: int, height: int) -> list[Line]:
-    content: list[Line] = [
-        [(f"Best for {what}: ", "muted"), (f"{fs.MODELS[row['model']].title}", "bold good")]
-        for what, row in winners.items()
-    ]
+def _verdict(findings: list[Line], run: "fs.Run | None", kind: str, width: int, height: int) -> list[Line]:
     if not run:
-        return lines.flow(content, width, "   ")
-    command = [
-        ("In a shell: ", "muted"),
-        (f"factorscope recommend {run.id} --user ID" if "lists" in winners else f"factorscope map {run.id}", "primary"),
+        return findings
+    command = f"factorscope map {run.id}" if kind == "prices" else f"factorscope recommend {run.id} --user ID"
+    settings = lines.fit(text.settings(run.settings), width)
+    return [*findings, [("In a shell: ", "muted"), (command, "primary")], [(settings, "muted")]]
+
+
+def _stored_runs() -> list[Row]:
+    return [
+        {"id": run.id, "run": run.label, "data": run.source, "created": run.created[:10]}
+        | {"split": f"held out {run.held_out or 'by ' + run.split['by']}" if run.metrics else "fitted on all the data"}
+        for run in reversed(list(fs.Runs()))
     ]
-    return [*lines.flow(content, width, "   "), command, [(lines.fit(text.settings(run.settings), width), "muted")]]
+
+
+def _matching(rows: Callable[[], Sequence[Row]], typed: str) -> list[Row]:
+    return [row for row in rows() if all(word in " ".join(row.values()).lower() for word in typed.lower().split())]
 
 
 def _breakdown(run: "fs.Run") -> TablePage:
-    frame = fs.Evaluation(run.model, run.test).breakdown()
+    frame = run.evaluation().breakdown()
     columns = [plain(name, 10, right=name != "by") for name in frame.columns]
     return TablePage(text.records(frame), columns, "Users and items are grouped by their number of training ratings.")

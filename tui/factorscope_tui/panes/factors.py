@@ -10,10 +10,9 @@ from textual.containers import Horizontal, Vertical
 
 import factorscope as fs
 from factorscope_tui import text
-from factorscope_tui.drawing import lines, matrix
+from factorscope_tui.drawing import lines, matrix, metrics
 from factorscope_tui.drawing.lines import Line
 from factorscope_tui.drawing.matrix import ModelSlice, NamedSlice
-from factorscope_tui.drawing.metrics import METRICS
 from factorscope_tui.panes.base import Pane
 from factorscope_tui.state import Data
 from factorscope_tui.widgets import items
@@ -109,7 +108,7 @@ class FactorsPane(Pane, can_focus=True):
         answer = self.ask(f"error {number}", _error, *question)
         if answer.question != (_error, question) or not answer.value:  # never the figure of another rank
             return ""
-        metric = METRICS[answer.value[0]]
+        metric = metrics.describe(answer.value[0])
         return f"test {metric.title} {answer.value[1]:.4f} ({metric.direction})"
 
     def _draw_meanings(self) -> None:

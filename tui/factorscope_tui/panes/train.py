@@ -10,8 +10,7 @@ from textual.containers import Vertical
 import factorscope as fs
 from factorscope_tui import text
 from factorscope_tui.dialogs.forms import Field, Form, Picker, paragraph
-from factorscope_tui.drawing import charts, curves
-from factorscope_tui.drawing.metrics import METRICS
+from factorscope_tui.drawing import charts, curves, heat, metrics
 from factorscope_tui.panes.base import Pane
 from factorscope_tui.state import PACES
 from factorscope_tui.widgets.canvas import Canvas
@@ -22,8 +21,9 @@ _FORM = (
     Column("", lambda row: row["value"], 11, True, lambda row: row["role"]),
 )
 _MODELS = (Column("", lambda row: row["title"], 14, role="bold"), Column("", lambda row: row["about"], role="muted"))
-_SHOWN_METRICS = "rmse", "ndcg@10", "precision@10", "coverage@10"
+_SHOWN_METRICS = "rmse", "ndcg", "precision", "coverage"
 _ADJUST = "Lower or raise the setting and train a draft, or change the model"
+_MOST_GRID_VALUES = 8
 _RESULTS = "@results"  # the key of the row that heads the metrics
 
 
@@ -37,7 +37,7 @@ class TrainPane(Pane):
     )
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("t", "train", "Train", tooltip="Train with these settings, and save the run"),
-        Binding("K", "keep", "Keep draft", tooltip="Train the draft on the whole training set, and save it as a run"),
+        Binding("K", "keep", "Keep", tooltip="Save the draft, or the best of a sweep or a grid, as a run"),
         Binding("space", "pause", "Pause", tooltip="Pause or resume"),
         Binding("space", "resume", "Resume", tooltip="Pause or resume"),
         Binding("full_stop", "step", "Step", tooltip="Run one epoch, and pause"),
@@ -45,9 +45,10 @@ class TrainPane(Pane):
         Binding("left,h", "adjust(-1)", "Adjust", key_display="←→", tooltip=_ADJUST),
         Binding("right,l", "adjust(1)", "Adjust", show=False, tooltip=_ADJUST),
         Binding("enter", "edit", "Edit", tooltip="Type a value, or pick a model"),
-        Binding("p", "pace", "Pace", tooltip="Change the pace"),
-        Binding("u", "tune", "Tune", tooltip="Search the settings that are not given"),
         Binding("s", "sweep", "Sweep", tooltip="Plot training and validation error against the setting"),
+        Binding("g", "grid", "Grid", tooltip="Try every pair of values of two settings, as a heat map"),
+        Binding("u", "tune", "Tune", tooltip="Search the settings that are not given"),
+        Binding("p", "pace", "Pace", tooltip="Change the pace"),
         Binding("r", "reset", "Reset", tooltip="Put the settings back to their defaults"),
     ]
 
@@ -106,39 +107,42 @@ class TrainPane(Pane):
             if name not in given and declared.default is None:
                 value, about = f"auto {value}".strip(), f"{about} On auto, it is chosen on a validation set."
             rows.append(row(name, name, value, about, "bold accent" * (name in given)))
-        if trace and (shown := [name for name in _SHOWN_METRICS if name in trace.metrics]):
+        wanted = (name for name in metrics.names(self.data.k) if name.partition("@")[0] in _SHOWN_METRICS)
+        if trace and (shown := [name for name in wanted if name in trace.metrics]):
             side = "validation" if trace.draft else "test"
             about = f"Measured on the {side} set, which the model did not train on."
             if outdated := {name: one for name, one in trace.settings.items() if used.get(name) != one}:
                 about = f"Measured with {text.settings(outdated)}. Press t to train as the form is now."
             rows.append(row(_RESULTS, "Earlier" if outdated else "Results", f"{side} set", about, "primary"))
             for name in shown:
-                metric = METRICS[name]
+                metric = metrics.describe(name)
                 rows.append(row(f"@{name}", metric.title, f"{trace.metrics[name]:.4f}", metric.explanation, "bold"))
         return rows
 
     def _draw_plots(self) -> None:
-        trace, previous, upper, lower = (
-            self.state.trace,
-            self.state.previous,
-            self.canvas("upper"),
-            self.canvas("lower"),
-        )
+        trace, previous = self.state.trace, self.state.previous
+        upper, lower = self.canvas("upper"), self.canvas("lower")
         drawn = curves.of_trace(trace, previous) if trace and (trace.curve or trace.charts or previous) else ()
         lower.display = len(drawn) > 1
         for canvas, chart in zip((upper, lower), drawn, strict=False):
             canvas.paint(charts.draw, chart)
-        if not drawn:
+        if trace and trace.heat:
+            upper.paint(heat.draw, trace.heat)
+        elif not drawn:
             upper.show_text("Getting ready…" if self._job else "Press t to train.")
         if trace is None:
             upper.label("")
         elif trace.ended:
-            upper.label(trace.label, f"fit in {text.seconds(trace.seconds)}" if trace.seconds else "")
+            hint = "K saves the best as a run" * bool(trace.best)
+            upper.label(trace.label, f"fit in {text.seconds(trace.seconds)}" if trace.seconds else hint)
         else:
             upper.label(trace.label if self._job else f"{trace.label}, stopped")
 
     def export_rows(self) -> Sequence[Row]:
-        curve = self.state.trace.curve if self.state.trace else ()
+        trace = self.state.trace
+        if trace and (grid := trace.heat):
+            return [dict(zip(grid.axes, at, strict=True)) | {grid.metric: value} for at, value in grid.cells.items()]
+        curve = trace.curve if trace else ()
         return [dict(zip(("epoch", "train", "held_out"), point, strict=True)) for point in curve]
 
     @property
@@ -150,7 +154,7 @@ class TrainPane(Pane):
         if action in ("adjust", "edit"):
             return not (self.state.setting or "").startswith("@")
         if action == "keep":
-            return bool(trace and trace.draft and trace.ended)
+            return bool(trace and trace.ended and (trace.draft or trace.best))
         if action in ("pause", "resume"):
             return self._job is not None and (self._job.steps is None) == (action == "pause")
         return self._job is not None or action not in ("step", "cancel")
@@ -162,7 +166,8 @@ class TrainPane(Pane):
     def action_keep(self) -> None:
         trace = self.state.trace
         assert trace
-        self.workbench.train(trace.model, trace.settings, paced=False)
+        self.state.model, self.state.forms[trace.model] = trace.model, dict(trace.best or trace.settings)
+        self.workbench.train(trace.model, self.given, paced=False)
 
     def action_pause(self) -> None:
         self._job.control(steps=0)
@@ -226,6 +231,26 @@ class TrainPane(Pane):
             self.workbench.show_message("Move down to the setting that you want to sweep.")
         else:
             self.workbench.sweep(self.state.model, self.setting, self.used)
+
+    def action_grid(self) -> None:
+        model, used = self.state.model, self.used
+        searched = [name for name, one in fs.MODELS[model].declared().items() if one.is_searched]
+        names = list(dict.fromkeys(name for name in (self.setting, "reg", *searched) if name in searched))
+        if len(names) < 2:
+            self.workbench.show_message(f"{fs.MODELS[model].title} has no two settings to try. s sweeps one.")
+            return
+
+        def accept(down: str, rows: str, across: str, columns: str) -> None:
+            axes = {
+                name.strip(): values.replace(",", " ").split() for name, values in ((down, rows), (across, columns))
+            }
+            if max(map(len, axes.values())) > _MOST_GRID_VALUES:
+                raise ValueError(f"A grid has room for {_MOST_GRID_VALUES} values of each setting. Give fewer.")
+            self.workbench.grid(model, axes, used)
+
+        hint = "five from its usual range; or such as 0.01, 0.1, 1"
+        fields = [Field("down", names[0]), Field("its values", "", hint), Field("across", names[1])]
+        self.app.push_screen(Form(f"A grid over two of: {', '.join(searched)}", [*fields, fields[1]], accept))
 
     def _pick_model(self, row: Row) -> None:
         self.state.model = row["model"]

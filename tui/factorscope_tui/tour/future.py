@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 
 import factorscope as fs
 from factorscope_tui import text
-from factorscope_tui.drawing import lines
+from factorscope_tui.drawing import lines, metrics
 from factorscope_tui.drawing.lines import Line
-from factorscope_tui.drawing.metrics import METRICS
 from factorscope_tui.workbench.jobs import Job
 
 _MODELS = "ials", "popular", "trending"
@@ -37,8 +36,8 @@ def compare(ratings: "fs.Ratings", add: Callable[[Result], None], job: Job) -> N
             training = fs.Training(fs.create(model), split, watched=False)
             for step in training.steps():
                 job.report(f"{name}: {step.describe(training.model.title)}", step.share)
-            metrics = training.metrics
-            job.send(partial(add, Result(by, model, metrics.get("ndcg@10", 0.0), int(metrics.get("users_judged", 0)))))
+            found = training.metrics
+            job.send(partial(add, Result(by, model, found.get("ndcg@10", 0.0), int(found.get("users_judged", 0)))))
 
 
 def conclusion(results: list[Result]) -> str:
@@ -55,7 +54,7 @@ def conclusion(results: list[Result]) -> str:
 def draw(results: list[Result], width: int, height: int) -> list[Line]:
     """For each split: where its test events lie in time, and a bar for each model."""
     most = max((one.ndcg for one in results), default=0) or 1
-    drawn = lines.wrap(METRICS["ndcg@10"].explanation, "muted", width)
+    drawn = lines.wrap(metrics.describe("ndcg@10").explanation, "muted", width)
     for by, (name, timeline) in _SPLITS.items():
         found = [one for one in results if one.by == by]
         marks = [(mark * (1 + (width > 100)), "bold accent" if mark == "T" else "primary") for mark in timeline]

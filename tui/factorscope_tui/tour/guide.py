@@ -9,7 +9,7 @@ from factorscope_tui.widgets.view import Shell
 
 # The fields of the state that a stop, or a key pressed during the tour, may change. Runs and ratings are kept.
 _RESTORED = (
-    *("run", "trace", "previous", "model", "setting", "order", "user"),
+    *("run", "trace", "previous", "model", "setting", "order", "marked", "user"),
     *("n", "filters", "item", "overlay", "rank", "factor_view"),
 )
 

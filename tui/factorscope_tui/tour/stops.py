@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import factorscope as fs
 from factorscope_tui import text
+from factorscope_tui.drawing import metrics
 from factorscope_tui.drawing.lines import Line, fit
-from factorscope_tui.drawing.metrics import METRICS
 from factorscope_tui.tour import future
 from factorscope_tui.workbench.actions import Workbench
 
@@ -228,7 +228,7 @@ class _Lesson:
             found = {model: run.metrics[metric] for model, run in runs.items() if run and metric in run.metrics}
             figures = ", ".join(f"{fs.MODELS[model].title} {value:.3g}" for model, value in found.items())
             ending = conclusion(found) if len(found) == len(models) else ""
-            return f"{words} {METRICS[metric].direction.capitalize()}: {figures}. {ending}" if found else words
+            return f"{words} {metrics.describe(metric).direction.capitalize()}: {figures}. {ending}" if found else words
 
         return Stop(title, "compare", caption, models, partial(setattr, self.state, "order", metric))
 

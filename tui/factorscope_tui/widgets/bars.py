@@ -10,6 +10,7 @@ from textual.screen import Screen
 
 from factorscope_tui import text
 from factorscope_tui.drawing.lines import Line, as_given, fit, length, spread, wrap
+from factorscope_tui.state import State
 from factorscope_tui.widgets.canvas import Canvas
 from factorscope_tui.widgets.key_names import key_name
 from factorscope_tui.workbench.actions import Workbench
@@ -37,13 +38,8 @@ class BottomBars(Container):
         )
 
 
-def tabs(names: Sequence[tuple[str, str, bool]], about: Sequence[str], width: int, height: int) -> list[Line]:
-    """`names` are (key, name, whether it is in view). As much of `about` as fits goes at the right."""
-    left: Line = [(" factorscope ", "bold primary")] if width >= 100 else []
-    for key, name, highlighted in names:
-        left += [(f" {key} {name} ", "cursor")] if highlighted else [(f" {key} ", "accent"), (f"{name} ", "")]
-    choices = ([(text.safe(" · ".join(about[start:])) + " ", "muted")] for start in range(len(about)))
-    return [spread(left, next((right for right in choices if length(left) + length(right) < width), []), width)]
+def data_name(name: str, width: int, height: int) -> list[Line]:
+    return [[(fit(text.safe(name), width - 1, right=True), "muted")]]
 
 
 def caption(heading: str, words: str, width: int) -> list[Line]:
@@ -75,6 +71,16 @@ def status(workbench: Workbench, width: int) -> list[Line]:
     elif not content and any(monotonic() - since >= LONG_WAIT for since in workbench.questions.busy.values()):
         content.append(_progress("Working", None, "", width))
     return content
+
+
+def context(state: State, width: int) -> list[Line]:
+    """What every figure on the screen is about: the split and the run in view."""
+    if not state.data:
+        return []
+    split = state.data.split
+    held_out = text.safe(f"{len(split.test):,} held out {split.how}" if len(split.test) else "Nothing is held out")
+    run = fit(state.name_of(state.run), max(width - len(held_out) - 11, 0)).rstrip() if state.run else ""
+    return [spread([(held_out, "muted")], [("In view: ", "muted"), (run, "")] if run else [], width)]
 
 
 def _progress(doing: str, share: float | None, note: str, width: int) -> Line:

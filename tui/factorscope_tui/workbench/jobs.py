@@ -39,6 +39,7 @@ class Job:
     work: Callable[["Job"], object]
     post: Post
     doing: str = ""  # the last progress message
+    key: object = None  # equal for jobs that would do the same work
     share: float | None = None  # the fraction that is done, if known
     cancelled: bool = False
     watched: bool = True  # False once something newer has taken over the live charts
@@ -95,8 +96,11 @@ class JobQueue:
         """The first job that is not cancelled."""
         return next((job for job in self.jobs if not job.cancelled), None)
 
-    def add(self, label: str, work: Callable[[Job], object]) -> None:
-        self.jobs.append(Job(label, work, self._post, label))
+    def find(self, key: object) -> Job | None:
+        return next((job for job in self.jobs if job.key == key and not job.cancelled), None)
+
+    def add(self, label: str, work: Callable[[Job], object], key: object = None) -> None:
+        self.jobs.append(Job(label, work, self._post, label, key))
         if len(self.jobs) == 1:
             self._start()
 

@@ -2,41 +2,59 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import factorscope as fs
-from factorscope_tui import text
 from factorscope_tui.drawing import curves
 from factorscope_tui.drawing.curves import Trace
+from factorscope_tui.drawing.heat import HeatMap
 from factorscope_tui.drawing.matrix import ModelSlice
-from factorscope_tui.source import Source
+from factorscope_tui.source import FILTERS, SPLIT, Source
 from factorscope_tui.state import Data
 from factorscope_tui.workbench.jobs import Job
 
 if TYPE_CHECKING:
+    from factorscope.experiments.sweeping import Grid
     from factorscope.explore.factorization import PrincipalFactors
 
 _SMALL = 5_000_000  # rows
+# Imported while a source loads, so that the UI thread never waits for them.
+_USED_BY_PANES = "experiments.standings", "experiments.sweeping", "explore.factorization", "explore.titles"
 
 
 def open_source(job: Job, source: Source) -> Data:
+    """Read, filter and split a source. The path may be a stored run's id or name: a run holds its own rows."""
     job.report("Starting the engine")
     from factorscope.dataset.statistics import Portrait
+    from factorscope.experiments.standings import split_of
 
-    ratings = source.load(job.report)
+    run = None
+    try:
+        ratings = source.load(job.report)
+    except fs.DataError:
+        if (run := next((one for one in fs.Runs() if source.path in (one.id, one.name)), None)) is None:
+            raise
+        job.report(f"Reading the run {run.label}")
+        stored = split_of(run)
+        ratings = source.filter(replace(stored.train.followed_by(stored.test), split_rule=None))
     job.report("Computing statistics", 0.3, force=True)
     portrait, market = Portrait.of(ratings), fs.Market.of(ratings) if fs.Market.suits(ratings) else None
     job.report("Splitting into training and test sets", 0.7, force=True)
-    split = source.split(ratings, job.report)
-    for name in (
-        "MODELS",
-        "project",
-        "describe_factors",
-        "Titles",
-        "Runs",
-    ):  # imported here, so that the UI thread never waits
-        getattr(fs, name)
-    return Data(source, ratings if len(ratings) <= _SMALL or market else split.train, split, portrait, market)
+    as_stored = run is not None and not source.given(*FILTERS, *SPLIT)
+    split = stored if as_stored else source.split(ratings, job.report)
+    for module in _USED_BY_PANES:
+        import_module(f"factorscope.{module}")
+    profile = (Source(run.source) if run else source).absolute.path
+    kept = ratings if len(ratings) <= _SMALL or market else split.train
+    return Data(source, kept, split, portrait, market, profile, run if as_stored else None)
+
+
+def runs_on(data: Data, store: "fs.Runs") -> list["fs.Run"]:
+    """The stored runs whose metrics can be compared on this data."""
+    protocol = data.protocol.items()
+    alike = (run for run in store.on(data.split) if all(getattr(run, name) == value for name, value in protocol))
+    return [run for run in alike if run.model_id in fs.MODELS]
 
 
 def train(
@@ -78,15 +96,13 @@ def model_slice(model: "fs.Model", data: Data) -> "tuple[PrincipalFactors, Model
     return principal, ModelSlice(title, principal.fill(data.matrix_slice), predicts_values)
 
 
-def trace_of(run: "fs.Run", split: "fs.Split") -> Trace:
+def trace_of(run: "fs.Run", name: str, split: "fs.Split") -> Trace:
     """A saved run, as it looked when its training ended."""
     kind = fs.MODELS[run.model_id]
     charts = curves.of_spectrum(run.model.spectrum()) if isinstance(run.model, fs.TruncatedSVD) else ()
     curve, baseline = tuple(map(tuple, run.curve)), fs.Training(kind(), split).baseline()
-    label = f"{kind.title}, {text.safe(run.label)}"
-    return Trace(
-        kind.id, label, run.settings, curve, curve[-1][0], baseline, run.metrics, run.seconds, False, True, charts
-    )
+    epochs = curve[-1][0] if curve else 0
+    return Trace(kind.id, name, run.settings, curve, epochs, baseline, run.metrics, run.seconds, False, True, charts)
 
 
 def search(job: Job, tuning: "fs.Tuning", show: Callable[[Trace], None]) -> Trace:
@@ -104,4 +120,17 @@ def search(job: Job, tuning: "fs.Tuning", show: Callable[[Trace], None]) -> Trac
 
 def sweep(job: Job, split: "fs.Split", model: str, setting: str, given: dict[str, Any]) -> Trace:
     swept = fs.sweep(split, model, setting, fixed=given, progress=lambda at, share: job.report(f"Sweep: {at}", share))
-    return Trace(model, f"{fs.MODELS[model].title}, by {setting}", ended=True, charts=(curves.of_sweep(swept),))
+    best = None if swept.attrs["best"] is None else swept.attrs["settings"] | {setting: swept.attrs["best"]}
+    label = f"{fs.MODELS[model].title}, by {setting}"
+    return Trace(model, label, ended=True, charts=(curves.of_sweep(swept),), best=best)
+
+
+def fill_grid(job: Job, grid: "Grid", show: Callable[[Trace], None]) -> None:
+    """Show the heat map each time a cell is done."""
+    label, shown = f"{fs.MODELS[grid.model].title}, by {' and '.join(grid.axes)}", -1
+    for share in grid.steps():
+        job.report(f"Grid: {len(grid.cells)} done", share)
+        if shown != (shown := len(grid.cells)):
+            best, heat = grid.best, HeatMap(grid.axes, grid.measure, dict(grid.cells), grid.best)
+            show(Trace(grid.model, label, ended=share == 1, heat=heat, best=grid.settings(best) if best else None))
+        job.wait_between_epochs(0)
