@@ -13,7 +13,7 @@ import factorscope as fs
 if TYPE_CHECKING:
     from factorscope import Ratings, Split
 
-READING = ("items", "users", "kind", "columns", "missing", "events", "repeats")
+READING = ("items", "users", "item_features", "user_features", "kind", "columns", "missing", "events", "repeats")
 FILTERS = ("since", "until", "where", "sample", "min_user", "min_item")
 SPLIT = ("by", "test", "at", "test_file", "validate", "seed")
 _FILES = ("path", "items", "users", "test_file")
@@ -28,6 +28,8 @@ class Source(msgspec.Struct, frozen=True, omit_defaults=True):
     columns: str | None = None
     more_paths: tuple[str, ...] = ()  # further files of the same log
     users: str | None = None
+    item_features: str | None = None
+    user_features: str | None = None
     missing: str | None = None
     events: str | None = None
     repeats: bool = False
@@ -74,7 +76,8 @@ class Source(msgspec.Struct, frozen=True, omit_defaults=True):
         elif rule:
             raise fs.SettingError(f"--test-file gives the held-out rows already. Leave out --{next(iter(rule))}.")
         else:
-            held_out = self.replace(path=self.test_file, more_paths=(), items=None, users=None, kind=ratings.kind)
+            tables = {"items": self.item_features and self.items, "users": self.user_features and self.users}
+            held_out = self.replace(path=self.test_file, more_paths=(), kind=ratings.kind, **tables)
             split = fs.Split(ratings, held_out.read(progress), seed=self.seed)
         validate: Any = self.validate
         return replace(split, train=split.train.validated_by(validate)) if validate else split

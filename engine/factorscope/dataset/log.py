@@ -96,6 +96,12 @@ class EventLog:
         changes: dict[str, Any] = {f"{side}s": vocabulary, f"{side}_features": features or old}
         return replace(self, **changes)
 
+    def with_own_tags(self) -> Self:
+        """With only the users' tags that belong to these events. Call it wherever events are held out."""
+        if self.item_features is None or self.item_features.user_tags is None:
+            return self
+        return replace(self, item_features=self.item_features.tagged(self.users, self.items, self.events))
+
     def aligned(self, other: Self) -> tuple[Self, Self]:
         """Both logs on shared vocabularies and feature tables, in which this one's codes are unchanged."""
         if other.users is self.users and other.items is self.items:

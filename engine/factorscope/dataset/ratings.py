@@ -191,7 +191,7 @@ class Ratings(EventLog):
             raise DataError(f"No event of {self.name} passes {shown}. Loosen the filter.")
         users = np.flatnonzero((kept.user_events > 0) | (self.user_events == 0))
         items = np.flatnonzero((kept.item_events > 0) | (self.item_events == 0))
-        return replace(kept, filters=(*self.filters, given)).renumbered(users, items).observed_first()
+        return replace(kept, filters=(*self.filters, given)).renumbered(users, items).observed_first().with_own_tags()
 
     @property
     def natural_split(self) -> SplitBy:
@@ -258,7 +258,8 @@ class Ratings(EventLog):
         users = order_of(self.users, tally(events.users[train], len(self.users)))
         items = order_of(self.items, tally(events.items[train], len(self.items)))
         shared = replace(self.renumbered(users, items), split_rule=rule, ordered=ordered)
-        return shared.take(train), shared.take(test)
+        training = shared.take(train).with_own_tags()
+        return training, replace(shared.take(test), item_features=training.item_features)
 
     def _columns(self, events: Events | None = None) -> dict[str, Callable[[], Any]]:
         """A reader for each column of some events, by default of all."""

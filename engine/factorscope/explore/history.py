@@ -12,7 +12,7 @@ from factorscope.errors import DataError
 from factorscope.explore.titles import Titles, split_year
 from factorscope.inference.query import on_scale
 from factorscope.read import convert, names
-from factorscope.read.catalog import imdb_numbers
+from factorscope.read.feature_table import imdb_numbers
 from factorscope.read.formats import as_table
 from factorscope.read.table import Table
 

@@ -11,7 +11,7 @@ from rapidfuzz import fuzz, process
 from factorscope.dataset.ratings import Ratings
 from factorscope.dataset.vocabulary import Id
 from factorscope.errors import UnknownIdError
-from factorscope.read.catalog import YEAR
+from factorscope.read.feature_table import YEAR
 
 _ARTICLE = re.compile(r"^(.*), (the|an?|l[aeo]s?|l'|el|il|i|der|die|das|de|den|det|het|une?|una|o|os|ein)(:.*)?$", re.I)
 _BRACKETS = re.compile(r"\s\((?:a\.k\.a\. )?([^()]*)\)")

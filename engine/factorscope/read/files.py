@@ -17,7 +17,7 @@ from typing import IO
 from factorscope.errors import DataError
 from factorscope.read import limits
 
-_ENDING = r"\.(csv|tsv|dat|data|txt|inter|item|parquet|xlsx|jsonl|ndjson|json)(\.gz)?"
+_ENDING = r"\.(csv|tsv|dat|data|txt|inter|item|user|parquet|xlsx|jsonl|ndjson|json)(\.gz)?"
 _RATINGS = re.compile(rf"u\.data|.*\.inter|(ratings?|user_artists|interactions|prices|plays){_ENDING}", re.I)
 _ITEMS = re.compile(rf".*\.item|(movies|items|artists|sectors|books|products|titles|films){_ENDING}", re.I)
 _LINKS = re.compile(rf"links{_ENDING}", re.I)

@@ -9,22 +9,19 @@ from typing import Any, NamedTuple, get_args
 import pandas as pd
 import pyarrow as pa
 
-from factorscope.dataset.features import Features
 from factorscope.dataset.log import Kind
 from factorscope.dataset.ratings import Ratings
-from factorscope.errors import AmbiguousDataError, DataError, FactorscopeError, SettingError
+from factorscope.errors import AmbiguousDataError, DataError, SettingError
 from factorscope.read import gather, names, shapes
-from factorscope.read.catalog import describes_items, read_catalog
 from factorscope.read.columns import Columns, Roles, assign
 from factorscope.read.convert import naming_rows
-from factorscope.read.files import File
-from factorscope.read.formats import as_table, open_table
+from factorscope.read.features import Asked, with_tables
+from factorscope.read.formats import as_table
 from factorscope.read.settle import settle
 from factorscope.read.table import Table
 from factorscope_data.datasets import DATASETS, TERMS, Dataset, DownloadError
 
 _MANY_ROWS = 4_000_000  # for fewer, handing the parser's memory back costs more time than it is worth
-_ENOUGH_TITLES = 0.8  # a table that was only found nearby must know this share of the items
 
 
 def load(
@@ -35,24 +32,28 @@ def load(
     progress: Callable[[str, float], object] | None = None,
     *,
     users: Any = None,
+    item_features: Any = None,
+    user_features: Any = None,
     missing: Any = None,
     repeats: bool = False,
     events: Any = None,
 ) -> Ratings:
     """Read a data set's name, a path ("-" is standard input), a DataFrame or a scipy sparse matrix.
 
-    `items` is a path or a DataFrame with titles, years and genres. `kind` and `columns` overrule what is found
-    out: `columns` lists the user, item, rating and time columns, or maps some of these roles to columns, or is
-    "wide". `progress` is told what is being done and the share that is done. `ratings.notes` says how the
+    `items` and `users` are tables of features, each a path or a DataFrame. `item_features` and `user_features`
+    correct how their columns are read, as in {"price": "number", "name": "title"}. `kind` and `columns` overrule what
+    is found out: `columns` lists the user, item, rating and time columns, or maps some of these roles to columns, or
+    is "wide". `progress` is told what is being done and the share that is done. `ratings.notes` says how the
     source was read.
     """
     if kind not in (None, *get_args(Kind)):
         raise SettingError(f"There is no kind {kind!r}. Use ratings, counts or prices.")
+    tables = Asked(items, item_features), Asked(users, user_features)
     if isinstance(source, Ratings):
-        return source
+        return source if items is None and users is None else with_tables(source, *tables)
     report = progress or (lambda _doing, _share: None)
     if hasattr(source, "tocoo"):
-        return _with_items(settle(gather.sparse(source), "matrix", kind), items, None)
+        return with_tables(settle(gather.sparse(source), "matrix", kind), *tables)
     if dataset := _named(source):
         try:
             source = dataset.fetch(partial(report, f"Downloading {dataset.name}"))
@@ -73,9 +74,7 @@ def load(
     ratings = replace(settle(cells, table.name, kind), repeats=repeats, ordered=table.ordered)
     if file and source != "-":
         ratings = replace(ratings, name=dataset.name if dataset else Path(source).resolve().name)
-    if items is None and roles and describes_items(table, roles["item"]):
-        return _described(ratings, read_catalog(table, ratings.items, roles["item"])[0])
-    return _with_items(ratings, items, file)
+    return with_tables(ratings, *tables, file, table, roles["item"] if roles else None)
 
 
 class Preview(NamedTuple):
@@ -126,41 +125,3 @@ def _holds_prices(table: Table, roles: Roles) -> bool:
     if roles:
         return shapes.is_price_list(table) and bool(names.find([table.names[roles["user"]]], names.ROLES["time"]))
     return shapes.starts_with_dates(table)
-
-
-def _with_items(ratings: Ratings, items: Any, file: File | None) -> Ratings:
-    if items is not None:
-        table, file = as_table(items)
-        catalog, share = read_catalog(table, ratings.items)
-        if not share:
-            example = ratings.items.values[0]
-            raise DataError(
-                f"{table.name} has none of the items, such as {example}. Put their ids in its first column."
-            )
-        ratings.read_notes["items_table"] = table.name
-    elif (catalog := _found(ratings, file.items_beside() if file else [], "items_table")) is None:
-        return ratings
-    if file and "imdb" not in catalog and (links := _found(ratings, file.links_beside(), "links_table")) is not None:
-        catalog = catalog.join(links.filter(["imdb"]))
-    return _described(ratings, catalog)
-
-
-def _described(ratings: Ratings, catalog: pd.DataFrame) -> Ratings:
-    kinds: Any = {"title": "text", "year": "number", "genres": "tags", "imdb": "unused"}
-    title, group = (name if name in catalog else None for name in ("title", "genres"))
-    return replace(ratings, item_features=Features(catalog, {name: kinds[name] for name in catalog}, title, group))
-
-
-def _found(ratings: Ratings, candidates: list[File], note: str) -> pd.DataFrame | None:
-    """The first of some tables nearby that is about these items. Nobody asked for it, so it cannot fail a load."""
-    for file in candidates:
-        try:
-            catalog, share = read_catalog(open_table(file), ratings.items)
-        except FactorscopeError as error:
-            ratings.read_notes[note] = f"not used: {error}"
-            continue
-        if share >= _ENOUGH_TITLES:
-            ratings.read_notes[note] = file.name
-            return catalog
-        ratings.read_notes[note] = f"{file.name} not used: it has only {share:.0%} of the items. --items insists on it."
-    return None

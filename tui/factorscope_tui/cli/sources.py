@@ -16,10 +16,13 @@ if TYPE_CHECKING:
 
 _SPLITS = click.Choice(["random", "time", "last", "new-items", "new-users"], case_sensitive=False)
 _KINDS = click.Choice(["ratings", "counts", "prices"], case_sensitive=False)
+_FEATURE_KINDS = "category, tags, number, date, text, vector or unused; or make it the id, title or group"
 
 reading = together(
     click.option("--items", metavar="FILE", help="A table of the items' titles and features."),
     click.option("--users", metavar="FILE", help="A table of the users' features."),
+    click.option("--item-features", metavar="COLUMN=KIND,...", help=f"Correct how a column is read: {_FEATURE_KINDS}."),
+    click.option("--user-features", metavar="COLUMN=KIND,...", help="The same, for the users' table."),
     click.option("--kind", type=_KINDS, help="[default: detected]"),
     click.option("--columns", metavar="USER,ITEM[,RATING[,TIME]]", help="By name or number, or 'wide'."),
     click.option("--missing", metavar="VALUE|none", help="The value that stands for no rating."),
@@ -76,6 +79,9 @@ def load(source: Source, announce: bool = True) -> "Ratings":
         notes = ratings.notes
         how = "; ".join([str(notes["columns"]), *text.left_out(notes)])
         output.note(f"Read {len(ratings):,} {ratings.kind} from {ratings.name} ({how}).")
+        for side in ("item", "user"):
+            if told := [notes[key] for key in (f"{side}_features", f"{side}_remarks") if key in notes]:
+                output.note(f"{side.title()} features: {'; '.join(told)}.")
         if "terms" in notes:
             output.note(str(notes["terms"]))
     return ratings
