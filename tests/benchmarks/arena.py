@@ -17,8 +17,11 @@ class Arena:
     def __init__(self, frame):
         frame = frame.iloc[np.random.default_rng(0).permutation(len(frame))]
         cut = int(0.8 * len(frame))
-        self.train, self.test = fs.load(frame[:cut], kind="ratings"), fs.load(frame[cut:], kind="ratings")
-        self.users, self.items = self.train.codes_of(self.test)
+        self.train = fs.load(frame[:cut], kind="ratings").validated_by("random")
+        self.test = fs.load(frame[cut:], kind="ratings")
+        self.values = self.test.cells.values
+        self.users = self.train.users.find(self.test.users.values)[self.test.cells.users]
+        self.items = self.train.items.find(self.test.items.values)[self.test.cells.items]
         self.warm = (self.users >= 0) & (self.items >= 0)
 
     def fresh(self):
@@ -27,12 +30,12 @@ class Arena:
 
     @cached_property
     def matrix(self):
-        train = self.train
-        return sp.csr_matrix((train.values, (train.user_codes, train.item_codes)), train.shape)
+        cells = self.train.cells
+        return sp.csr_matrix((cells.values, (cells.users, cells.items)), self.train.shape)
 
     def rmse(self, predictions):
-        clipped = np.clip(predictions, self.train.values.min(), self.train.values.max())
-        return float(np.sqrt(np.mean((clipped - self.test.values) ** 2)))
+        clipped = np.clip(predictions, self.train.scale.low, self.train.scale.high)
+        return float(np.sqrt(np.mean((clipped - self.values) ** 2)))
 
     def rmse_of_factors(self, mean, user_bias, item_bias, P, Q):
         u, i = self.users, self.items
@@ -44,8 +47,8 @@ class Arena:
 
     @cached_property
     def liked(self):
-        """Each judged user's liked test items; at most 40,000 users."""
-        rows = (self.test.values >= self.train.scale.liked) & (self.users >= 0)
+        """Each evaluation user's liked test items; at most 40,000 users."""
+        rows = (self.values >= self.train.scale.liked) & (self.users >= 0)
         liked = {}
         for user, item in zip(self.users[rows].tolist(), self.items[rows].tolist(), strict=True):
             liked.setdefault(user, []).append(item)

@@ -16,9 +16,9 @@ def cornac_sgd(arena, factors, epochs, lr, reg):
     from cornac.models.mf.backend_cpu import fit_sgd
 
     train, rng = arena.train, np.random.default_rng(0)
-    rows = train.user_codes.astype(np.int64), train.item_codes.astype(np.int64), train.values
+    rows = train.cells.users.astype(np.int64), train.cells.items.astype(np.int64), train.cells.values
     P, Q = (rng.normal(0, 0.01, (n, factors)).astype(np.float32) for n in train.shape)
-    biases, mean = [np.zeros(n, np.float32) for n in train.shape], float(train.values.mean())
+    biases, mean = [np.zeros(n, np.float32) for n in train.shape], float(train.cells.values.mean())
 
     def fit():
         fit_sgd(*rows, P, Q, *biases, lr, reg, mean, epochs, THREADS, True, False, False)
@@ -113,11 +113,11 @@ def myfm(arena, factors, epochs):
         sides = zip((users, items), train.shape, strict=True)
         return sp.hstack([sp.eye(n + 1, n, format="csr")[codes] for codes, n in sides], format="csr")
 
-    X, model = one_hot(train.user_codes, train.item_codes), MyFMRegressor(rank=factors, random_seed=0)
+    X, model = one_hot(train.cells.users, train.cells.items), MyFMRegressor(rank=factors, random_seed=0)
 
     def fit():
         quiet = {"callback": lambda *_: (False, None), "n_kept_samples": epochs - min(15, epochs // 5)}
-        model.fit(X, train.values, n_iter=epochs, group_shapes=list(train.shape), **quiet)
+        model.fit(X, train.cells.values, n_iter=epochs, group_shapes=list(train.shape), **quiet)
         return lambda: arena.rmse(model.predict(one_hot(arena.users, arena.items)))
 
     return fit
@@ -129,7 +129,7 @@ def surprise_rmse(arena):
     from surprise import SVD, Dataset, Reader
 
     train = arena.train
-    frame = pd.DataFrame({"user": train.user_codes, "item": train.item_codes, "rating": train.values})
+    frame = pd.DataFrame({"user": train.cells.users, "item": train.cells.items, "rating": train.cells.values})
     data = Dataset.load_from_df(frame, Reader(rating_scale=(train.scale.low, train.scale.high)))
     model = SVD(random_state=0).fit(data.build_full_trainset())
     return arena.rmse([model.predict(u, i).est for u, i in zip(arena.users, arena.items, strict=True)])

@@ -51,13 +51,13 @@ def tell(report, work, peer, seconds, scores, reach, stars):
 
 
 def fits(report, arena, work, factors, rounds, reach=None, note=""):
-    for model, settings, rivals in work:
+    for model, settings, others in work:
         settings = settings | {"factors": factors}
         fs.create(model, settings | {"epochs": 6}).fit(arena.train.take(slice(0, 20_000)))  # compile
-        runners = [partial(ours, arena, model, settings), *(partial(peer, arena, **settings) for _, peer, _ in rivals)]
+        runners = [partial(ours, arena, model, settings), *(partial(peer, arena, **settings) for _, peer, _ in others)]
         (mine, *theirs), (my_score, *their_scores) = race(*runners, rounds=rounds)
         accuracy, stars = my_score(), fs.MODELS[model].gives == "stars"
-        for (peer, _, target), seconds, score in zip(rivals, theirs, their_scores, strict=True):
+        for (peer, _, target), seconds, score in zip(others, theirs, their_scores, strict=True):
             tell(
                 report,
                 f"{model}, {factors} factors{note}",
