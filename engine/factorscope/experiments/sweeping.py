@@ -120,4 +120,4 @@ def _spread(setting: Setting, count: int) -> list[Value]:
     if not setting.search:
         raise SettingError(f"{setting.name} has no range to sweep. Give the values to try.")
     values = (np.geomspace if setting.search[0] > 0 else np.linspace)(*setting.search, count)
-    return [setting.type(float(f"{value:.2g}")) for value in values]
+    return [round(value) if setting.type is int else float(f"{value:.2g}") for value in values]

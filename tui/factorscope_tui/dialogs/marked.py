@@ -94,8 +94,7 @@ class MarkedRuns(Dialog):
         self.set_focus(self.listing("side-by-side") if "lists" in shown else None)
         self._draw_intervals()
         self.canvas("curves").paint(standings.overlaid, self.entries, "rmse" if self.by_error else "ndcg@10")
-        others = [run for run in self.state.runs if run not in self.standings.runs]
-        self.canvas("scatter").paint(standings.scatter, self.entries, others, *self.axes)
+        self.canvas("scatter").paint(standings.scatter, self.entries, self.state.runs, *self.axes)
         if "lists" in shown:
             self._draw_lists()
 

@@ -53,8 +53,9 @@ def draw(chart: Chart, width: int, height: int) -> list[Line]:
     keys = [
         [(mark[1] + " ", one.role), (one.label, "muted")] for one, mark in zip(series, marks, strict=True) if one.label
     ]
-    axes = "  ".join(f"{arrow} {label}" for arrow, label in (("↑", chart.y_label), ("→", chart.x_label)) if label)
-    legend = flow([*[[(text.safe(axes), "muted")]] * bool(axes), *keys[::-1]], width)[: max(height // 2, 1)]
+    labels = (("↑", chart.y_label), ("→", chart.x_label))
+    axes = [[(text.safe(f"{arrow} {label}"), "muted")] for arrow, label in labels if label]
+    legend = flow([*axes, *keys[::-1]], width)[: max(height // 2, 1)]
     xs, ys = zip(*(point for one in series for point in one.points), strict=True)
     (left, right), (low, high) = (
         _nonempty_range(*(chart.x_range or (min(xs), max(xs)))),

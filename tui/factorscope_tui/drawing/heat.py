@@ -37,7 +37,8 @@ def draw(heat: HeatMap, width: int, height: int) -> list[Line]:
         if value is None or math.isnan(value):
             return [(_centred(("?" if value is None else "failed") * with_figure, each), "faint")]
         shade, role = _SHADES[(len(_SHADES) * (worst_first.index(value) + 1) - 1) // len(worst_first)]
-        figure = f"{'★' * (at == heat.best)}{value:.4f}"[: each - 1] * with_figure
+        figure = f"{'★' * (at == heat.best)}{value:.4f}"
+        figure = (f" {figure} " if each > 11 else figure[: each - 1]) * with_figure
         left, right = (each - 1 - len(figure)) // 2, (each - len(figure)) // 2
         return [(shade * left, role), (figure, "bold cursor" * (at == heat.best)), (shade * right + " ", role)]
 

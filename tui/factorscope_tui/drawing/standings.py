@@ -90,15 +90,14 @@ def overlaid(entries: Sequence[Entry], metric: str, width: int, height: int) -> 
     return charts.draw(chart, width, height)
 
 
-def scatter(
-    entries: Sequence[Entry], others: Sequence["fs.Run"], x: str, y: str, width: int, height: int
-) -> list[Line]:
+def scatter(entries: Sequence[Entry], runs: Sequence["fs.Run"], x: str, y: str, width: int, height: int) -> list[Line]:
     """Each marked run as its letter, and the other runs as dots."""
 
     def point(run: "fs.Run") -> list[tuple[float, float]]:
         row = run.row()
         return [(row[x], row[y])] if x in row and y in row else []
 
+    others = (run for run in runs if all(run is not entry.run for entry in entries))
     rest = Series("other runs", [one for run in others for one in point(run)], "muted", "points", "·")
     series = [Series(entry.name, point(entry.run), entry.role, "points", entry.letter) for entry in entries]
     across, up = (metrics.describe(name).axis_label.replace("Time", "Seconds to fit") for name in (x, y))

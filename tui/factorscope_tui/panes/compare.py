@@ -12,7 +12,7 @@ from factorscope_tui import text
 from factorscope_tui.dialogs.forms import Confirm, Field, Form, Picker
 from factorscope_tui.dialogs.marked import MarkedRuns
 from factorscope_tui.dialogs.table import TableDialog, TablePage
-from factorscope_tui.drawing import lines, metrics
+from factorscope_tui.drawing import lines, metrics, standings
 from factorscope_tui.drawing.lines import Line
 from factorscope_tui.drawing.standings import LETTERS, Entry
 from factorscope_tui.panes.base import Pane
@@ -52,6 +52,7 @@ class ComparePane(Pane):
 
     def compose(self) -> ComposeResult:
         yield Listing("runs", header=True)
+        yield Canvas("trade-off", "box")
         yield Canvas("verdict", "box")
 
     @property
@@ -91,6 +92,21 @@ class ComparePane(Pane):
         if under_cursor and listing.cursor:
             listing.go([row["run"] for row in rows].index(under_cursor.id))
         self.canvas("verdict").paint(_verdict, self._findings(best), self.run, self.data.kind)
+        if self.has_class("-tall"):
+            self._draw_trade_off()
+
+    @property
+    def entries(self) -> list[Entry]:
+        """The marked runs or, with none marked, the first six in the table."""
+        state, by_id = self.state, {run.id: run for run in self.state.runs}
+        runs = state.marked or [by_id[row["run"]] for row in self.listing("runs").rows if row["run"] in by_id]
+        return [Entry(run, state.name_of(run), letter) for run, letter in zip(runs, LETTERS, strict=False)]
+
+    def _draw_trade_off(self) -> None:
+        entries, k, canvas = self.entries, self.data.k, self.canvas("trade-off")
+        axes = ("seconds", "rmse") if self.data.kind == "prices" else (f"coverage@{k}", f"ndcg@{k}")
+        canvas.label("The marked runs" if self.state.marked else "The first six runs", "v compares them in depth")
+        canvas.paint(standings.scatter, entries, self.state.runs, *axes)
 
     def _findings(self, best: dict[str, Row]) -> list[Line]:
         """Which runs win, after a caution if few users decide it; and what the sorted column means."""
@@ -145,10 +161,7 @@ class ComparePane(Pane):
             self.workbench.show_message("Six runs are marked, which is the most. Press space on one to unmark it.")
 
     def action_view(self) -> None:
-        state, by_id = self.state, {run.id: run for run in self.state.runs}
-        runs = state.marked or [by_id[row["run"]] for row in self.listing("runs").rows if row["run"] in by_id]
-        entries = [Entry(run, state.name_of(run), letter) for run, letter in zip(runs, LETTERS, strict=False)]
-        self.app.push_screen(MarkedRuns(entries, state.user))
+        self.app.push_screen(MarkedRuns(self.entries, self.state.user))
 
     def action_use(self) -> None:
         run = self.picked
