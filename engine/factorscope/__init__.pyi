@@ -18,6 +18,7 @@ from .experiments.batch.job import batch as batch
 from .experiments.comparison import compare as compare
 from .experiments.comparison import compare_runs as compare_runs
 from .experiments.differences import differences as differences
+from .experiments.importing import import_lists as import_lists
 from .experiments.runs import Run as Run
 from .experiments.runs import Runs as Runs
 from .experiments.sweeping import sweep as sweep
@@ -26,6 +27,7 @@ from .experiments.tuning import Tuning as Tuning
 from .experiments.tuning import tune as tune
 from .explore.advice import dial as dial
 from .explore.advice import worth_rating as worth_rating
+from .explore.baskets import bought_together as bought_together
 from .explore.factorization import describe_factors as describe_factors
 from .explore.history import read_history as read_history
 from .explore.outliers import anomalies as anomalies

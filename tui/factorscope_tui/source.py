@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 
 READING = ("items", "users", "item_features", "user_features", "kind", "columns", "missing", "events", "repeats")
 FILTERS = ("since", "until", "where", "sample", "min_user", "min_item")
-SPLIT = ("by", "test", "at", "test_file", "validate", "seed")
-_FILES = ("path", "items", "users", "test_file")
+SPLIT = ("by", "test", "at", "test_file", "history", "validate", "seed")
+_FILES = ("path", "items", "users", "test_file", "history")
 
 
 class Source(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -45,6 +45,7 @@ class Source(msgspec.Struct, frozen=True, omit_defaults=True):
     test: float | None = None
     at: str | None = None
     test_file: str | None = None
+    history: str | None = None
     validate: str | None = None
     seed: int = 42
 
@@ -72,13 +73,17 @@ class Source(msgspec.Struct, frozen=True, omit_defaults=True):
         """The training and test sets of `ratings`, which `load` gave. A test file is read alike, and not filtered."""
         rule: dict[str, Any] = self.given("by", "test", "at")
         if self.test_file is None:
+            if self.history:
+                raise fs.SettingError("--history has the events that come before a test file. Give --test-file too.")
             split = fs.Split.of(ratings, seed=self.seed, **rule)
         elif rule:
             raise fs.SettingError(f"--test-file gives the held-out rows already. Leave out --{next(iter(rule))}.")
         else:
             tables = {"items": self.item_features and self.items, "users": self.user_features and self.users}
-            held_out = self.replace(path=self.test_file, more_paths=(), kind=ratings.kind, **tables)
-            split = fs.Split(ratings, held_out.read(progress), seed=self.seed)
+            alike = self.replace(more_paths=(), kind=ratings.kind, **tables)
+            history = alike.replace(path=self.history).read(progress) if self.history else None
+            test = alike.replace(path=self.test_file).read(progress)
+            split = fs.Split(ratings, test, seed=self.seed, history=history)
         validate: Any = self.validate
         return replace(split, train=split.train.validated_by(validate)) if validate else split
 

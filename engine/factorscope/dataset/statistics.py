@@ -11,12 +11,16 @@ from factorscope.dataset.ratings import Ratings
 from factorscope.dataset.scale import as_written
 from factorscope.kernels.arrays import Array, evenly
 
+_LARGEST = 5
 _MOST_BARS = 11
 _PICTURE = 120, 360
 
 
 def stats(ratings: Ratings) -> dict[str, Any]:
-    """Sizes, sparsity, the scale, and how the source was read. Memory is for float32 values."""
+    """Sizes, sparsity, the scale, how the source was read, and the largest users, items and values.
+
+    Memory is for float32 values.
+    """
     (users, items), scale, notes, ratings = ratings.shape, ratings.scale, ratings.notes, ratings.observed
     low, high = as_written(np.array([scale.low, scale.high], np.float32)).tolist()
     found = {
@@ -39,7 +43,40 @@ def stats(ratings: Ratings) -> dict[str, Any]:
             np.array([ratings.events.times.min(), ratings.events.times.max()], "datetime64[s]").astype(str).tolist()
         )
         found |= {"first_time": first, "last_time": last}
-    return found | {"empty": 0, "repeats": 0} | notes
+    found["repeats_share"] = 1 - len(ratings.cells) / len(ratings.events)
+    return found | {"empty": 0, "repeats": 0} | notes | _largest(ratings)
+
+
+def _largest(ratings: Ratings) -> dict[str, list[dict[str, Any]]]:
+    """The users and items with most events and, for counts, the largest totals and single values.
+
+    A shared account shows here, and so does an item whose quantity is in other units than the rest.
+    """
+    if ratings.kind == "prices":
+        return {}
+    events, users, items, tables = ratings.events, ratings.users.values, ratings.items.values, {}
+    for side, ids, counts in (("user", users, ratings.user_events), ("item", items, ratings.item_events)):
+        top = _top(counts)
+        tables[f"largest_{side}s"] = {side: ids[top], "events": counts[top], "share": counts[top] / len(events)}
+    if ratings.kind == "counts" and events.values.min() < events.values.max():
+        top = _top(totals := np.bincount(events.items, events.values))
+        tables["largest_totals"] = {"item": items[top], "total": totals[top], "share": totals[top] / totals.sum()}
+        rows = events.take(_top(events.values))
+        tables["largest_values"] = {
+            "user": users[rows.users],
+            "item": items[rows.items],
+            "value": as_written(rows.values),
+        }
+    frames = {name: pd.DataFrame(columns) for name, columns in tables.items()}
+    frames = {name: ratings.titled(frame) if "item" in frame else frame for name, frame in frames.items()}
+    return {name: one.astype(object).where(one.notna(), None).to_dict("records") for name, one in frames.items()}
+
+
+def _top(values: Array) -> Array:
+    """The positions of the largest values, the largest first and the earliest among equals."""
+    count = min(_LARGEST, len(values))
+    rows = np.flatnonzero(values >= np.partition(values, -count)[-count])
+    return rows[np.argsort(-values[rows], kind="stable")[:count]]
 
 
 @dataclass(frozen=True)

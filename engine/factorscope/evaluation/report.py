@@ -16,6 +16,7 @@ from factorscope.evaluation.holdout import Holdout
 from factorscope.evaluation.metrics import RANKING_METRICS, RankedLists, ndcg, root_mean_square
 from factorscope.inference.candidates import CandidateFilter, ListOptions
 from factorscope.inference.fitted import Fitted
+from factorscope.inference.scorers.given import GivenLists
 from factorscope.kernels.arrays import Array, Codes
 
 _GROUPS = np.array([0, 1, 5, 20, 100, 500])  # the least number of training ratings in each group
@@ -74,14 +75,14 @@ class Evaluation:
             self.fitted = model if isinstance(model, Fitted) else model.fitted
             self.holdout = Holdout.of(self.fitted.train, test, liked)
         self.train = self.holdout.train
-        self._check()
+        self._check(history)
         users = self.holdout.evaluation_users(history=history) if self.train.kind != "prices" else np.zeros(0, np.int32)
         if self.fitted is None:
-            self._candidates = CandidateFilter.of(self.train, **self.holdout.list_options())
-            if len(users):
-                self.lists = self.holdout.mark(
-                    users, lists_of_frame(model, self.train, max(self.ks))[users], max(self.ks)
-                )
+            self._mark_given(lists_of_frame(model, self.train, max(self.ks)), users)
+            return
+        if isinstance(scorer := self.fitted.scorer, GivenLists):
+            self.fitted = None
+            self._mark_given(scorer.lists, users)
             return
         with Pool(threads) as pool:
             if self.fitted.predicts_ratings:
@@ -90,7 +91,17 @@ class Evaluation:
             if len(users) and self.fitted.algorithm.ranks and not self._candidates.is_empty:
                 self.lists = self.holdout.rank(self.fitted, users, max(self.ks), pool, history, **options)
 
-    def _check(self) -> None:
+    def _mark_given(self, lists: Codes, users: Codes) -> None:
+        """Lists are taken as they are: an item that the list options rule out keeps its place, and is a miss."""
+        self._candidates = CandidateFilter.of(self.train, **self.holdout.list_options(**self._options))
+        if len(users):
+            lists = np.ascontiguousarray(lists[users, : max(self.ks)])
+            if self._options:
+                allowed = np.flatnonzero((self._candidates.masks == 0).any(axis=0))
+                lists[~np.isin(lists, allowed)] = -1
+            self.lists = self.holdout.mark(users, lists, max(self.ks))
+
+    def _check(self, history: Ratings | None) -> None:
         if self.holdout.test.kind == "counts" and self.train.kind != "counts":
             raise DataError(
                 f"The model learnt {self.train.kind}, and these rows were read as counts. "
@@ -99,6 +110,9 @@ class Evaluation:
         if leaked := self.holdout.leaked_share():
             cause = f"The model was trained on about {leaked:.0%} of these rows, so its errors look too small"
             warnings.warn(f"{cause} and its lists too poor. Split the ratings first.", LeakWarning, stacklevel=4)
+        elif isinstance(history, Ratings) and (leaked := Holdout.of(history, self.holdout.test).leaked_share()):
+            cause = f"The histories hold about {leaked:.0%} of the test rows, so the ranking metrics are wrong"
+            warnings.warn(f"{cause}. Give only the events that come before those.", LeakWarning, stacklevel=4)
 
     @cached_property
     def metrics(self) -> dict[str, float]:

@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from factorscope.dataset.ratings import Ratings
 from factorscope.dataset.splits import SplitBy
 from factorscope.errors import DataError
@@ -23,6 +25,7 @@ class Split:
     share: float = 0.0  # what was asked to be held out: a share, a count for each user, or 0 for a given date
     by: str = "file"
     seed: int = 42
+    history: Ratings | None = None  # events that the evaluated lists go by, and that train nothing
 
     def __post_init__(self) -> None:
         if self.fingerprint:
@@ -84,13 +87,19 @@ class Split:
         seed = None if self.by in ("time", "file") else self.seed
         key = {"fingerprint": self.fingerprint, "test": float(self.share), "by": self.by, "seed": seed} | sizes
         at = self.test.split_rule.at if self.test.split_rule and not self.share else None
-        return key | {name: value for name, value in (("at", at), ("repeats", self.train.repeats)) if value}
+        optional = {"at": at, "repeats": self.train.repeats, "history": self.history and self.history.fingerprint}
+        return key | {name: value for name, value in optional.items() if value}
+
+    @property
+    def is_temporal(self) -> bool:
+        """Whether each user's held-out events are later than their training events."""
+        return (_question(self.train, self.test) if self.by == "file" else self.by) in ("time", "last")
 
     @property
     def how(self) -> str:
         """Which events are held out, such as "by time, from 2017-12-01"."""
         if self.by == "file":
-            return f"in {self.test.name}"
+            return f"in {self.test.name}" + (f", after the histories in {self.history.name}" if self.history else "")
         return self.test.split_rule.describe() if self.test.split_rule else "at random"
 
     def describe(self) -> str:
@@ -121,11 +130,15 @@ def few_users_caution(metrics: dict[str, float], by: str) -> str | None:
     if not 0 < (users := int(metrics.get("users_judged", 0))) < FEW_USERS:
         return None
     caution = f"The ranking metrics rest on only {users} user{'s' * (users > 1)}, so small differences are noise."
-    return f"{caution} --by last evaluates every user." if by != "last" else caution
+    return f"{caution} --by last evaluates every user." if by in ("time", "random") else caution
 
 
 def _question(train: Ratings, test: Ratings) -> SplitBy:
     """The kind of split that two given sets amount to."""
     if train.events.times is None or test.events.times is None or not len(test.events):
         return "last" if train.ordered else "random"
-    return "time" if test.events.times.min() >= train.events.times.max() else "random"
+    if test.events.times.min() >= train.events.times.max():
+        return "time"
+    latest = np.full(len(train.users), np.iinfo(np.int64).min)
+    np.maximum.at(latest, train.events.users, train.events.times)
+    return "last" if (test.events.times >= latest[test.events.users]).all() else "random"

@@ -10,7 +10,10 @@ from factorscope.compute.cluster import runner
 from factorscope.dataset.ratings import Ratings
 from factorscope.dataset.splits import SplitBy
 from factorscope.errors import DivergedError, SettingError, TooLargeError
-from factorscope.evaluation.split import Split
+from factorscope.evaluation.metrics import RANKING_METRICS
+from factorscope.evaluation.report import Evaluation
+from factorscope.evaluation.significance import intervals as bootstrap_intervals
+from factorscope.evaluation.split import Split, few_users_caution
 from factorscope.experiments.runs import Run, Runs
 from factorscope.experiments.training import Training, baselines_for
 from factorscope.inference.candidates import ListOptions
@@ -46,6 +49,7 @@ def compare(
     k: int | Sequence[int] = 10,
     liked: float | None = None,
     options: ListOptions | None = None,
+    intervals: bool = False,
     threads: int | None = None,
     cluster: str | None = None,
     runs: Runs | None = None,
@@ -56,7 +60,9 @@ def compare(
     `ratings` is a `Split`, or is split by `test`, `by`, `at` and `seed`. With `folds` (cross-validation) or `windows`
     (cuts by time in a row, each followed by `test` of the events, 0.1 if unset), each figure is a mean, and
     `rmse_sd` and `ndcg@k_sd` show the spread. Otherwise each training is kept in `runs`, if that is given. A model
-    that fails has its `error` in its row. `attrs["held_out"]` describes each split.
+    that fails has its `error` in its row. `intervals` adds the 95% interval of each metric, as `_low` and `_high`,
+    or over several splits its `_sd`. `attrs["held_out"]` describes each split, and `attrs["notes"]` says in
+    sentences what the table stands on.
     """
     splits = _Splits.of(ratings, test, by, at, seed, folds, windows)
     first = splits[0]
@@ -68,7 +74,11 @@ def compare(
         model.check(first.train)
     keep = runs is not None and len(splits) == 1
     how: dict[str, Any] = {"k": k, "liked": liked, "validate": validate, "options": options or {}}
-    jobs = [_Job(number, model, how, keep) for number in range(len(splits)) for model in chosen]
+    jobs = [
+        _Job(number, model, how, keep, intervals and len(splits) == 1)
+        for number in range(len(splits))
+        for model in chosen
+    ]
     rows: dict[int, dict[str, Any]] = {}
     with runner(splits, cluster, threads) as run:
         for place, (row, learnt) in run(_train, jobs):
@@ -80,19 +90,36 @@ def compare(
                 row["run"] = runs.keep(Run.of(done)).id
             rows[place] = row
             if progress:
-                progress(f"Trained {row['model']}", len(rows) / len(jobs))
+                progress(f"Trained {row['model']}, {len(rows)} of {len(jobs)}", len(rows) / len(jobs))
     held_out = list(dict.fromkeys(rows[place].pop("held_out") for place in range(len(jobs))))
     by_model = [[rows[place] for place in range(start, len(jobs), len(chosen))] for start in range(len(chosen))]
     over = "folds" if folds is not None else "windows" if windows is not None else None
-    frame = pd.DataFrame([_mean_over(over, some) if over else some[0] for some in by_model])
+    frame = pd.DataFrame([_mean_over(over, some, intervals) if over else some[0] for some in by_model])
+    about = [f"Window {number}: {one}." for number, one in enumerate(held_out, 1)] if windows else [f"{held_out[0]}."]
+    about += [f"Figures are means over {len(splits)} {over}, with their standard deviations."] if over else []
     frame.attrs["held_out"] = held_out
-    return frame
+    return _with_notes(frame, first.by, [f"{first.train.name}: {about[0]}", *about[1:]])
 
 
-def compare_runs(runs: Sequence[Run]) -> pd.DataFrame:
-    """A row of metrics for each of some runs, which must be on the same data and split."""
+def compare_runs(
+    runs: Sequence[Run], *, intervals: bool = False, baselines: bool = False, threads: int | None = None
+) -> pd.DataFrame:
+    """A row of metrics and settings for each of some runs, which must be on the same data and split.
+
+    `intervals` adds each metric's 95% interval, as in `compare`. `baselines` fits those that are not among the runs.
+    """
     require_comparable(runs)
-    return pd.DataFrame([run.row() for run in runs])
+    if not runs:
+        return pd.DataFrame()
+    rows = [run.row() | {"settings": run.settings} | _intervals_of(run, intervals) for run in runs]
+    if baselines and (first := runs[0]).metrics:
+        splits, present = _Splits(1, (0, first.as_split())), {run.model_id for run in runs}
+        how = {"k": first.ks, "liked": first.liked, "options": first.options}
+        for kind in baselines_for(splits[0]):
+            if kind.id not in present:
+                rows.append(_train(splits, _Job(0, kind(), how, False, intervals), threads)[0])
+    frame = pd.DataFrame(rows).drop(columns="held_out", errors="ignore")
+    return _with_notes(frame, runs[0].split["by"], [runs[0].describe()])
 
 
 def require_comparable(runs: Sequence[Run]) -> None:
@@ -156,6 +183,7 @@ class _Job(NamedTuple):
     model: Model
     how: dict[str, Any]  # fields of `Training`
     keep: bool
+    intervals: bool
 
 
 def _train(splits: _Splits, job: _Job, threads: int | None) -> Any:
@@ -167,13 +195,40 @@ def _train(splits: _Splits, job: _Job, threads: int | None) -> Any:
     except (DivergedError, TooLargeError) as error:
         return row | {"error": str(error)}, None
     row |= {**done.metrics, "seconds": done.seconds, "settings": done.model.settings}
+    row |= _intervals(done.evaluation if job.intervals else None)
     results = {"curve": done.curve, "metrics": done.metrics, "seconds": done.seconds}
     return row, (done.model.fitted.algorithm, done.model.fitted.scorer, results) if job.keep else None
 
 
-def _mean_over(noun: str, rows: list[dict[str, Any]]) -> dict[str, Any]:
+def _intervals_of(run: Run, wanted: bool) -> dict[str, float]:
+    """From a copy of the run, so that many runs are not in memory at once."""
+    return _intervals(replace(run).evaluation()) if wanted and run.metrics else {}
+
+
+def _intervals(evaluation: Evaluation | None) -> dict[str, float]:
+    found = bootstrap_intervals(evaluation) if evaluation else {}
+    return {name + end: value for name in found for end, value in zip(("_low", "_high"), found[name], strict=True)}
+
+
+def _with_notes(frame: pd.DataFrame, by: str, about: list[str]) -> pd.DataFrame:
+    """Sets `attrs["notes"]`. The caution about few users, which is `attrs["caution"]` too, comes first."""
+    counts = {name: frame[name].max() for name in ("users_judged", "cold") if name in frame}
+    caution = few_users_caution(counts, by)
+    labels = {"users_judged": "Evaluated users", "cold": "Held-out rows with a new user or item"}
+    notes = [*filter(None, [caution]), *about, *(f"{labels[name]}: {count:,.0f}." for name, count in counts.items())]
+    if any(name.endswith("_low") for name in frame):
+        notes.append("Intervals are 95% bootstrap intervals over users.")
+    frame.attrs |= {"caution": caution, "notes": notes}
+    return frame
+
+
+def _mean_over(noun: str, rows: list[dict[str, Any]], every_spread: bool) -> dict[str, Any]:
+    """The settings are those that all the splits agree on."""
     if failed := [row for row in rows if "error" in row]:
         return failed[0]
     figures = pd.DataFrame(rows).select_dtypes("number")
-    spread = figures.filter(regex=r"^(rmse|ndcg@\d+)$").std().add_suffix("_sd")
-    return {"model": rows[0]["model"], **figures.mean(), **spread, noun: len(rows)}
+    varying = ["rmse", "mae", *RANKING_METRICS] if every_spread else ["rmse", "ndcg"]
+    spread = figures.filter(regex=rf"^({'|'.join(varying)})(@\d+)?$").std().add_suffix("_sd")
+    first = rows[0]["settings"]
+    settings = {name: first[name] for name in first if all(row["settings"][name] == first[name] for row in rows)}
+    return {"model": rows[0]["model"], **figures.mean(), **spread, noun: len(rows), "settings": settings}

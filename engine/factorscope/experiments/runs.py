@@ -55,6 +55,7 @@ class Run:
     _fitted: "Fitted | None" = field(default=None, repr=False)
     _train: "Ratings | None" = field(default=None, repr=False)
     _test: "Ratings | None" = field(default=None, repr=False)
+    _given_history: "Ratings | None" = field(default=None, repr=False)
 
     @classmethod
     def of(cls, training: "Training") -> "Run":
@@ -66,7 +67,7 @@ class Run:
             raise FactorscopeError("This training has not finished. Call run(), or go through all its steps, first.")
         split, ks = training.split, list_lengths(training.k)
         return cls(
-            id=f"{fitted.algorithm.id}-{secrets.token_hex(3)}",
+            id=new_id(fitted.algorithm.id),
             model_id=fitted.algorithm.id,
             given=training.model.given,
             settings=fitted.algorithm.given,
@@ -77,7 +78,7 @@ class Run:
             curve=list(training.curve),
             metrics=dict(training.metrics),
             seconds=training.seconds,
-            created=datetime.now(UTC).isoformat(timespec="milliseconds"),
+            created=now(),
             held_out=split.how,
             filters=list(split.train.filters),
             options=plain_options(training.options),
@@ -86,7 +87,7 @@ class Run:
 
     def sharing(self, split: "Split") -> "Run":
         """Use the rows of an equal split that is in memory, and not a copy from the file."""
-        self._train, self._test = split.train, split.test
+        self._train, self._test, self._given_history = split.train, split.test, split.history
         return self
 
     @property
@@ -122,6 +123,50 @@ class Run:
             self._test = read_test(self.path, self._fitted.train if self._fitted else None)
         return self._test
 
+    @property
+    def given_history(self) -> "Ratings | None":
+        """The `history` of its split: the events that its lists go by, where those are not the training events."""
+        if self._given_history is None and "history" in self.split:
+            from factorscope.store.models import read_history
+
+            assert self.path
+            self._given_history = read_history(self.path)
+        return self._given_history
+
+    @property
+    def ks(self) -> list[int]:
+        """The list lengths that it was evaluated at."""
+        return [int(name.removeprefix("ndcg@")) for name in self.metrics if name.startswith("ndcg@")] or [self.k]
+
+    def as_split(self) -> "Split":
+        """Its training and test rows, to train other models on."""
+        from factorscope.evaluation.split import Split
+
+        key, (train, test) = self.split, self.fitted.train.aligned(self.test)
+        seed = Split.seed if key["seed"] is None else key["seed"]
+        return Split(train, test, key["fingerprint"], key["test"], key["by"], seed, self.given_history)
+
+    def describe(self) -> str:
+        """Its data, split and evaluation in words: what `protocol` stands for."""
+        key, filters = self.split, [f"{name}={value}" for step in self.filters for name, value in step.items()]
+        how = self.held_out or ("by time" if key["by"] == "time" else "at random")
+        share = (
+            f"{key['test']:.1%} ".replace(".0%", "%") if key["by"] in ("random", "time") and 0 < key["test"] < 1 else ""
+        )
+        parts = [
+            self.source + (f" ({', '.join(filters)})" if filters else ""),
+            f"{key['train']:,} training rows",
+            f"{share}held out {how}" if self.metrics else "none held out",
+            *[f"seed {key['seed']}"] * (key["seed"] not in (None, 42)),
+            *["repeats count"] * bool(key.get("repeats")),
+            *([] if self.liked is None else [f"liked from {self.liked:g}"]),
+            *(
+                f"{name}: {len(value):,} items" if name in ("only", "exclude") else f"{name}={value}"
+                for name, value in self.options.items()
+            ),
+        ]
+        return "; ".join(parts) + "."
+
     @cached_property
     def titles(self) -> "Titles":
         from factorscope.explore.titles import Titles
@@ -132,8 +177,7 @@ class Run:
         """The evaluation behind `metrics`, worked out again, for results by user and by group."""
         from factorscope.evaluation.report import Evaluation
 
-        ks = [int(name.removeprefix("ndcg@")) for name in self.metrics if name.startswith("ndcg@")]
-        return Evaluation(self.fitted, self.test, ks or self.k, self.liked, **self.options)
+        return Evaluation(self.fitted, self.test, self.ks, self.liked, history=self.given_history, **self.options)
 
     def release(self) -> None:
         """Free the model's memory, if it can be read again."""
@@ -143,10 +187,18 @@ class Run:
     def recommend(self, users: Any = None, n: int = 10, **options: Any) -> "pd.DataFrame":
         """`Model.recommend` with predicted ratings and titles. The user's held-out items count as seen.
 
-        If the lists can hold items with no training events, the column `new` marks those.
+        A user's events in `history` take the place of all that the run has of them, held-out events included. If the
+        lists can hold items with no training events, the column `new` marks those.
         """
-        train = self.fitted.train
-        lists = self.model.recommend(users, n, stars=True, also_seen=self.test, **options)
+        import numpy as np
+
+        train, held_out = self.fitted.train, self.test
+        if (history := options.get("history")) is not None:
+            replaced = held_out.users.find(history.users.values[history.user_events > 0])
+            held_out = held_out.take(~np.isin(held_out.events.users, replaced))
+        elif self.model_id != "imported":
+            options["history"] = self.given_history
+        lists = self.model.recommend(users, n, stars=True, also_seen=held_out, **options)
         if train.shape[1] < len(train.items) and (
             self.fitted.algorithm.lists_new_items or options.get("only") is not None
         ):
@@ -159,7 +211,12 @@ class Run:
         users = log.users.values[log.user_events > 0]
         size = max(_ROWS_AT_ONCE // max(min(n, len(self.fitted.train.items)), 1), 1)
         for start in range(0, len(users), size):
-            yield self.recommend(users[start : start + size], n, **options)
+            lists = self.recommend(users[start : start + size], n, **options)
+            if log is not self.fitted.train and "basis" not in lists:  # so that every part has the same columns
+                lists.insert(
+                    lists.filter(["user", "rank", "item", "score", "stars", "std"]).shape[1], "basis", "history"
+                )
+            yield lists
 
     def history(self, user: "Id") -> "pd.DataFrame":
         """All that a user rated, the highest first, with titles and a column that says which were held out."""
@@ -186,7 +243,8 @@ class Run:
 
         holdout, liked = Holdout.of(self.fitted.train, self.test, self.liked), []
         unknown: Any = "popular" if holdout.question == "new-users" else "error"
-        lists = self.model.recommend([user], n, stars=True, unknown=unknown, **holdout.list_options(**self.options))
+        history, options = self.given_history, holdout.list_options(**self.options)
+        lists = self.model.recommend([user], n, stars=True, unknown=unknown, history=history, **options)
         if user in self.test.users:
             held_out = self.test.history(user)
             liked = held_out["item"][held_out["rating"].astype("float32") >= holdout.liked_from]
@@ -200,7 +258,7 @@ class Run:
         about = {"run": self.id, "name": self.name, "model": self.model_id, "settings": self.settings}
         return about | {
             key: getattr(self, key)
-            for key in ("source", "filters", "split", "held_out", "metrics", "seconds", "created")
+            for key in ("source", "filters", "split", "held_out", "k", "liked", "metrics", "seconds", "created")
         }
 
 
@@ -229,6 +287,13 @@ class Runs:
         """The runs that were trained and tested on the same rows."""
         return [run.sharing(split) for run in self if run.split == split.key]
 
+    def grouped(self) -> list[list[Run]]:
+        """The runs, in groups whose metrics can be compared. The group with the latest run comes last."""
+        groups: dict[str, list[Run]] = {}
+        for run in self:
+            groups.setdefault(run.protocol, []).append(run)
+        return sorted(groups.values(), key=lambda group: group[-1].created)
+
     def keep(self, run: Run, name: str | None = None, replace: bool = False) -> Run:
         """Write a run. With `replace`, a name in use moves here, and the run that had it stays, unnamed."""
         from factorscope.store.models import write
@@ -239,7 +304,7 @@ class Runs:
             while (path := self.folder / f"{run.id}.run").exists():
                 run.id += secrets.token_hex(1)
             record = StoredRun(**{key: getattr(run, key) for key in StoredRun.__struct_fields__})
-            write(path, run.fitted, run.given, record, run.test)
+            write(path, run.fitted, run.given, record, run.test, run.given_history)
             run.path = path
             if name is not None:
                 self._name(path, name)
@@ -292,6 +357,14 @@ class Runs:
             recorded = {key: getattr(manifest.run, key) for key in StoredRun.__struct_fields__}
             model = manifest.model, manifest.given, manifest.settings
             return Run(path.stem, *model, **recorded, name=_name_of(path), path=path)
+
+
+def new_id(model: str) -> str:
+    return f"{model}-{secrets.token_hex(3)}"
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
 
 
 def _name_of(path: Path) -> str | None:

@@ -9,7 +9,7 @@ from factorscope.compute.pool import Pool
 from factorscope.dataset.splits import SplitBy
 from factorscope.evaluation.holdout import Holdout
 from factorscope.evaluation.metrics import ndcg, root_mean_square
-from factorscope.evaluation.report import evaluate, list_lengths
+from factorscope.evaluation.report import Evaluation, list_lengths
 from factorscope.evaluation.split import Split
 from factorscope.inference.candidates import ListOptions
 from factorscope.inference.fitted import Fitted
@@ -53,6 +53,7 @@ class Training:
     seconds: float = 0.0  # spent fitting: not compiling, watching, scoring, or waiting for the caller
     metrics: dict[str, float] = field(default_factory=dict)
     fitted: Fitted | None = None  # what the metrics are of, even if `model` is fitted again
+    evaluation: Evaluation | None = None  # behind `metrics`, for results by user and by group
 
     def run(self) -> "Training":
         for _ in self.steps():
@@ -72,7 +73,8 @@ class Training:
             resumed = clock()
         self.fitted = self.model.fitted
         yield Progress("scoring", None)
-        self.metrics = evaluate(self.fitted, self.split.test, self.k, self.liked, self.threads, **self.options)
+        self.evaluation = self._evaluate(self.fitted)
+        self.metrics = self.evaluation.metrics
 
     def baselines(self) -> dict[str, dict[str, float]]:
         """The errors and ranking metrics of each baseline that applies, on the same rows, by the baseline's id."""
@@ -91,9 +93,13 @@ class Training:
         known = {} if self.options else _BASELINE_METRICS.setdefault(self.split, {})
         if (key := repr((kind.id, self.k, self.liked, self.validate))) not in known and len(self.split.test):
             model = kind().fit(self.split.train, self.threads, validate=self.validate)
-            metrics = evaluate(model, self.split.test, self.k, self.liked, self.threads, **self.options)
+            metrics = self._evaluate(model.fitted).metrics
             known[key] = {name: value for name, value in metrics.items() if name not in ("cold", "users_judged")}
         return dict(known.get(key, {}))
+
+    def _evaluate(self, fitted: Fitted) -> Evaluation:
+        split = self.split
+        return Evaluation(fitted, split.test, self.k, self.liked, self.threads, history=split.history, **self.options)
 
     def _point(self, fitted: Fitted, epoch: int) -> Point:
         holdout, train = self.split.holdout, fitted.train
@@ -107,7 +113,8 @@ class Training:
             loss = fitted.algorithm.training_loss(train.observed, fitted.scorer, pool)
             if not len(users := holdout.evaluation_users(_WATCHED_USERS)):
                 return Point(epoch, loss, None)
-            return Point(epoch, loss, float(ndcg(holdout.rank(fitted, users, 10, pool, **self.options)).mean()))
+            lists = holdout.rank(fitted, users, 10, pool, self.split.history, **self.options)
+            return Point(epoch, loss, float(ndcg(lists).mean()))
 
 
 def baselines_for(split: Split) -> list[type[Model]]:
@@ -116,9 +123,8 @@ def baselines_for(split: Split) -> list[type[Model]]:
     Trending joins where the held-out events are later than the training events, and Buy again where repeats count.
     """
     train = split.train
-    asks_the_future = train.split_rule is not None and train.split_rule.by in ("time", "last")
     optional: dict[type[Model], bool] = {
-        Trending: asks_the_future and Trending.suits(train),
+        Trending: Trending.suits(train) and split.is_temporal,
         BuyAgain: BuyAgain.suits(train),
     }
     return [Mean, Popular, *(kind for kind, applies in optional.items() if applies)]

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,6 +17,7 @@ from factorscope.errors import DataError, DivergedError, SettingError, TooLargeE
 from factorscope.evaluation.metrics import RANKING_METRICS
 from factorscope.evaluation.split import Split
 from factorscope.experiments.training import Training
+from factorscope.inference.candidates import ListOptions, plain_options
 from factorscope.models.base.model import Model
 from factorscope.models.base.settings import Setting
 from factorscope.models.registry import create
@@ -51,6 +52,7 @@ class Tuning:
     cluster: str | None = None
     resume: bool = True  # whether finished trials are kept on disk and taken up again
     done: dict[int, Trial] = field(default_factory=dict)
+    options: ListOptions = field(default_factory=ListOptions)  # of the lists that are evaluated
 
     def __post_init__(self) -> None:
         model = create(self.model, self.fixed)
@@ -85,7 +87,7 @@ class Tuning:
                     continue
                 proposed = self._propose(first)
                 jobs = [
-                    (self.model, {**proposed[n - first], **self.fixed}, self.measure, self.k, self.liked)
+                    (self.model, {**proposed[n - first], **self.fixed}, self.measure, self.k, self.liked, self.options)
                     for n in numbers
                 ]
                 for place, (settings, value) in run(_try, jobs):
@@ -93,9 +95,10 @@ class Tuning:
                     self._store(stored | self.done)
                     yield trial
 
-    def final(self) -> Training:
+    def final(self, k: int | Sequence[int] | None = None) -> Training:
         """The best settings on all training rows. This is the one time that the test rows are scored."""
-        return Training(create(self.model, self.best.settings), self.split, self.threads, self.k, self.liked)
+        model = create(self.model, self.best.settings)
+        return Training(model, self.split, self.threads, k or self.k, self.liked, options=self.options)
 
     def to_frame(self) -> pd.DataFrame:
         trials = (self.done[number] for number in sorted(self.done))
@@ -127,6 +130,9 @@ class Tuning:
     def _path(self) -> Path:
         split = self.split.key, self.split.seed
         search = [VERSION, self.model, *split, self.measure, self.fixed, self.liked, self.batch]
+        if (rule := self.split.train.split_rule) and rule.by != self.split.by:  # trials on other validation rows
+            search.append(rule.by)
+        search += [plain_options(self.options)] if self.options else []
         digest = hashlib.sha256(json.dumps(search, sort_keys=True).encode()).hexdigest()[:16]
         return folders.home() / "searches" / f"{self.model}-{digest}.json"
 
@@ -162,10 +168,10 @@ def tune(
     return Tuned(tuning.best.settings, final.model, final.metrics, tuning.to_frame())
 
 
-def _try(split: Split, job: tuple[str, dict[str, Any], str, int, float | None], threads: int | None) -> Any:
-    model, settings, measure, k, liked = job
+def _try(split: Split, job: tuple[Any, ...], threads: int | None) -> Any:
+    model, settings, measure, k, liked, options = job
     try:
-        done = Training(create(model, settings), split, threads, k, liked, watched=False).run()
+        done = Training(create(model, settings), split, threads, k, liked, watched=False, options=options).run()
     except (DivergedError, TooLargeError):
         return settings, None
     return done.model.settings, done.metrics.get(measure)

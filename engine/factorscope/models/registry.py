@@ -21,6 +21,7 @@ from factorscope.models.bpr import BPR
 from factorscope.models.ease import EASE
 from factorscope.models.funk import FunkSVD
 from factorscope.models.ials import ImplicitALS
+from factorscope.models.imported import Imported
 from factorscope.models.knn import ItemKNN
 from factorscope.models.recency import BuyAgain, Trending
 from factorscope.models.svd import TruncatedSVD
@@ -62,7 +63,7 @@ def register(model: Class) -> Class:
         raise SettingError(f"{model.__name__} cannot be registered until it defines {lacking}.")
     if not re.fullmatch(r"[a-z][a-z0-9_-]{0,39}", model.id):  # it becomes part of a run's file name
         raise SettingError(f"{model.id!r} will not do as a model's id. Use small letters, digits, - and _.")
-    taken = MODELS.get(model.id, model)
+    taken = Imported if model.id == Imported.id else MODELS.get(model.id, model)
     if (taken.__module__, taken.__qualname__) != (model.__module__, model.__qualname__):
         raise SettingError(f"The id {model.id!r} belongs to {taken.__name__}. Give {model.__name__} an id of its own.")
     MODELS[model.id] = model
@@ -92,14 +93,14 @@ def load_model(path: str | PathLike[str], train: Ratings | None = None) -> Model
     from factorscope.store import archive, models
 
     with archive.opened(Path(path)) as (members, manifest):
-        if manifest.model not in MODELS:
+        if (kind := Imported if manifest.model == Imported.id else MODELS.get(manifest.model)) is None:
             raise StoreError(
                 f"{path} holds the model {manifest.model!r}, which is not installed. Install the package that "
                 "provides it, or call fs.register on its class first."
             )
         train, scorer = models.read(members, manifest, train)
-        fitted = Fitted(train, create(manifest.model, manifest.settings), scorer)
-        return create(manifest.model, manifest.given).with_fitted(fitted)
+        fitted = Fitted(train, create(kind, manifest.settings), scorer)
+        return create(kind, manifest.given).with_fitted(fitted)
 
 
 def _register_installed() -> None:

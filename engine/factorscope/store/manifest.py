@@ -74,6 +74,7 @@ class SplitKey(TypedDict):
     items: int
     at: NotRequired[int]
     repeats: NotRequired[bool]
+    history: NotRequired[str]  # its fingerprint
 
 
 class StoredRun(Struct):
@@ -100,3 +101,4 @@ class Manifest(Struct):
     scorer: dict[str, Any]
     test: StoredData | None = None
     run: StoredRun | None = None
+    history: StoredData | None = None  # the events that a run's lists were evaluated from, if not the training ones

@@ -16,15 +16,17 @@ from factorscope.store.members import Reader, Writer
 
 
 def write(
-    path: Path, fitted: Fitted, given: dict[str, Any], run: StoredRun | None = None, test: Ratings | None = None
-) -> None:
-    """`given` has the settings as they were asked for. A run has `run` and `test` too."""
+    path: Path, fitted: Fitted, given: dict[str, Any], run: StoredRun | None = None, test: Ratings | None = None,
+    history: Ratings | None = None,
+) -> None:  # fmt: skip
+    """`given` has the settings as they were asked for. A run has `run` and `test` too, and may have `history`."""
     with atomic.writing(path) as file, zipfile.ZipFile(file, "w") as members:
         writer, algorithm = Writer(members), fitted.algorithm
         train = datasets.write(writer, "train", fitted.train)
         held_out = None if test is None else datasets.write(writer, "test", test, (fitted.train, train))
         scorer = writer.value("scorer", fitted.scorer)
         manifest = Manifest(FORMAT, VERSION, algorithm.id, given, algorithm.given, train, scorer, held_out, run)
+        manifest.history = None if history is None else datasets.write(writer, "history", history)
         # The json module keeps NaN and infinity, which msgspec would write as null.
         plain = msgspec.to_builtins(manifest, enc_hook=lambda number: number.item())
         members.writestr(archive.MANIFEST, json.dumps(plain, indent=1))
@@ -39,6 +41,14 @@ def read(members: zipfile.ZipFile, manifest: Manifest, train: Ratings | None = N
     if scorer.width != train.shape[1]:
         raise ValueError("its model and its ratings differ in size")
     return train, scorer
+
+
+def read_history(path: Path) -> Ratings:
+    """The events that a run's lists were evaluated from, for a run whose split has those."""
+    with archive.opened(path) as (members, manifest):
+        if manifest.history is None:
+            raise ValueError("it has no histories")
+        return datasets.read(Reader(members), manifest.history)
 
 
 def read_test(path: Path, train: Ratings | None = None) -> Ratings:
