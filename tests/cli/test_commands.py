@@ -106,7 +106,9 @@ def test_a_score_card_says_what_it_stands_on():
     run = ask("train demo --model popular --by time")
     assert "80,003 rows to train on, and 20,001 held out by time" in call("train demo --model popular --by time").stdout
     told = call("compare demo --models popular --by time").stdout
-    assert f"judged: {run['metrics']['users_judged']}." in told and f"item: {run['metrics']['cold']:,}." in told
+    assert (
+        f"Evaluated users: {run['metrics']['users_judged']}." in told and f"item: {run['metrics']['cold']:,}." in told
+    )
 
 
 def test_deleting_asks_first(best):
@@ -180,4 +182,4 @@ def test_head_ends_a_command_quietly(best):
         assert process.stdout.readline().startswith(b"user")
         process.stdout.close()
         assert process.stderr.read() == b""
-    assert process.returncode == 0
+    assert process.returncode == 141

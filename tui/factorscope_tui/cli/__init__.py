@@ -2,16 +2,30 @@
 
 import os
 import sys
+import warnings
 from difflib import get_close_matches
 from pathlib import Path
 
 import click
 
-from factorscope_tui.cli import axes, batch, data, opening, query, runs, train
+from factorscope_tui.cli import (
+    axes,
+    batch,
+    data,
+    explain,
+    opening,
+    options,
+    output,
+    process,
+    query,
+    runs,
+    train,
+    tuning,
+)
 from factorscope_tui.text import safe_lines
 
 
-class _Commands(click.Group):
+class _Commands(options.StrictGroup):
     """Anything that is not a command is a source to open in the app."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -28,10 +42,12 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> None:
         try:
-            super().invoke(ctx)
+            with warnings.catch_warnings():
+                warnings.showwarning = lambda message, *_, **__: output.note(f"Warning: {message}")
+                super().invoke(ctx)
             sys.stdout.flush()
-        except BrokenPipeError:  # `| head` has read enough
-            os._exit(0)
+        except BrokenPipeError:
+            process.end_as_by_sigpipe()
         except MemoryError:
             raise click.ClickException("Out of memory. Use fewer factors, a smaller model or a sample.") from None
         except ValueError as error:
@@ -54,13 +70,13 @@ def commands() -> None:
     """
 
 
-for _module in (opening, data, train, runs, query, axes, batch):
+for _module in (opening, data, train, tuning, runs, query, explain, axes, batch):
     for _command in _module.COMMANDS:
         commands.add_command(_command)
 
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the engine brings its own threads
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
-    commands(prog_name="factorscope")
+    process.unwind_on_signals()
+    with process.checked_streams():
+        commands(prog_name="factorscope")

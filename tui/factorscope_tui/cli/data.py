@@ -1,5 +1,7 @@
 """Commands about data."""
 
+from pathlib import Path
+
 import click
 
 import factorscope as fs
@@ -7,15 +9,23 @@ from factorscope_tui import text
 from factorscope_tui.cli import options, output, sources
 from factorscope_tui.source import Source
 
+_LARGEST = {
+    "largest_users": "Users with most events",
+    "largest_items": "Items with most events",
+    "largest_totals": "Items with the largest totals",
+    "largest_values": "The largest single values",
+}
+
 
 @click.command()
 @sources.source()
 @options.as_json
 def stats(as_json: bool, source: Source) -> None:
-    """Sizes, sparsity, and how the source was read."""
+    """Sizes, sparsity, the largest users and items, and how the source was read."""
     ratings = sources.load(source, announce=False)
-    found = fs.stats(ratings)
-    market = fs.Market.of(ratings) if fs.Market.suits(ratings) else None
+    with output.progress("Counting"):
+        found = fs.stats(ratings)
+        market = fs.Market.of(ratings) if fs.Market.suits(ratings) else None
     if market:
         found["market_correlation"] = market.correlation
     if as_json:
@@ -23,21 +33,60 @@ def stats(as_json: bool, source: Source) -> None:
         return
     sizes = {name: text.size(found[name]) for name in ("dense_bytes", "sparse_bytes")}
     plain = {name: f"{found[name]:g}" for name in ("lowest", "highest", "median_per_user", "median_per_item")}
-    output.facts(found | sizes | plain | {"sparsity": f"{found['sparsity']:.2%}"})
+    shares = {name: f"{found[name]:.2%}" for name in ("sparsity", "repeats_share")}
+    output.facts({name: fact for name, fact in (found | sizes | plain | shares).items() if name not in _LARGEST})
+    for name, heading in _LARGEST.items():
+        if name in found:
+            print(f"\n{heading}:")
+            output.rows([row | ({"share": f"{row['share']:.2%}"} if "share" in row else {}) for row in found[name]])
     if market:
         print()
-        output.table(market.components, as_json=False)
+        output.write(market.components)
+
+
+@click.command()
+@sources.cutting
+@sources.source()
+@click.option("--output", "-o", "folder", required=True, metavar="DIR", help="Gets the files train and test.")
+@click.option("--format", "form", type=click.Choice(["parquet", "csv", "jsonl"]), default="parquet", show_default=True)
+@options.replace
+@options.as_json
+def split(folder: str, form: str, replace: bool, as_json: bool, source: Source) -> None:
+    """Write the training and the test set, for other libraries.
+
+    They are the rows that `train` uses with the same options.
+    """
+    paths = {side: Path(folder).expanduser() / f"{side}.{form}" for side in ("train", "test")}
+    if taken := [path for path in paths.values() if path.exists() and not replace]:
+        raise click.ClickException(
+            f"{text.safe(taken[0])} exists. Pick another folder, or overwrite it with --replace."
+        )
+    sides = sources.split(source)
+    sides.require_test()
+    try:
+        paths["train"].parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise click.ClickException(f"Could not make the folder {text.safe(folder)}: {error.strerror}.") from None
+    with output.progress(f"Writing to {folder}"):
+        rows = {side: fs.export(getattr(sides, side).to_frame(), path, replace) for side, path in paths.items()}
+    if as_json:
+        written = {side: {"path": str(path), "rows": rows[side]} for side, path in paths.items()}
+        output.value(written | {"held_out": sides.how})
+    else:
+        output.rows([{"path": str(path), "rows": rows[side]} for side, path in paths.items()])
 
 
 @click.command()
 @sources.source()
 @click.option("--rank", type=click.IntRange(1, 1024), default=3, show_default=True, help="Of the model.")
 @options.count
-@options.table_out
-def anomalies(rank: int, n: int, as_json: bool, path: str | None, replace: bool, source: Source) -> None:
+@options.destination
+def anomalies(rank: int, n: int, to: output.Destination, source: Source) -> None:
     """The cells that a low-rank model explains worst."""
     ratings = sources.load(source)
-    output.table(ratings.titled(fs.anomalies(ratings, rank, n)), as_json, path, replace)
+    with output.progress("Fitting a low-rank model"):
+        found = ratings.titled(fs.anomalies(ratings, rank, n))
+    output.write(found, to)
 
 
 @click.command()
@@ -54,4 +103,4 @@ def datasets(as_json: bool) -> None:
         print(f"\n{TERMS}")
 
 
-COMMANDS = [stats, anomalies, datasets]
+COMMANDS = [stats, split, anomalies, datasets]

@@ -1,55 +1,49 @@
-"""Results go to standard output, as a table or as JSON. Everything else goes to standard error."""
+"""Results go to standard output or to a file. Everything else goes to standard error."""
 
 import json
 import shutil
 import sys
-import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, TypeAlias
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
 from factorscope_tui import text
+from factorscope_tui.cli.waiting import Report as Report
+from factorscope_tui.cli.waiting import progress as progress
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Report: TypeAlias = Callable[[str, float | None], None]  # what is being done, and the share of it if known
+_VERBATIM = ("user", "item", "year", "rating", "run", "name", "trial", "rank", "niche", "total", "value")  # not figures
 
-_VERBATIM = ("user", "item", "year", "rating", "run", "name", "trial", "rank", "niche")  # not figures to format
+
+class Destination(NamedTuple):
+    """Where a command's table goes. With nothing set, it is printed in aligned columns."""
+
+    as_json: bool = False
+    form: str | None = None  # for standard output
+    path: str | None = None
+    replace: bool = False
+
+    @property
+    def is_export(self) -> bool:
+        return bool(self.form or self.path)
+
+    @property
+    def is_document(self) -> bool:
+        """Whether the export is for people to read."""
+        return self.form in ("markdown", "latex") or (self.path or "").lower().endswith((".md", ".tex"))
+
+    @property
+    def prints_text(self) -> bool:
+        """Whether standard output is free for sentences and aligned columns."""
+        return not self.as_json and not self.form
 
 
 def note(message: str) -> None:
     click.echo(text.safe_lines(message), err=True)
-
-
-@contextmanager
-def progress() -> Iterator[Report]:
-    """A bar on a terminal, and nothing in a pipe. Warnings become plain lines."""
-    with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
-        if not sys.stderr.isatty():
-            yield lambda _doing, _share: None
-            return
-        from rich.console import Console
-        from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
-
-        columns = (
-            TextColumn("{task.description}", markup=False),
-            BarColumn(),
-            TaskProgressColumn(),
-            TimeElapsedColumn(),
-        )
-        with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-            bar.add_task("Starting", total=None)
-
-            def report(doing: str, share: float | None) -> None:
-                (task,) = bar.tasks
-                task.total = None if share is None else 1  # with no total, the bar pulses
-                bar.update(task.id, description=text.safe(doing), completed=min(share or 0, 0.999))
-
-            yield report
 
 
 def value(result: Any) -> None:
@@ -90,27 +84,62 @@ def rows(
 
 
 def _cell(name: str, one: Any) -> str:
-    return f"{one:g}" if name in _VERBATIM and isinstance(one, float) and not text.missing(one) else text.cell(one)
+    return f"{one:.10g}" if name in _VERBATIM and isinstance(one, float) and not text.missing(one) else text.cell(one)
 
 
 def table(
     frames: "pd.DataFrame | Iterable[pd.DataFrame]", as_json: bool, path: str | None = None, replace: bool = False
 ) -> None:
+    write(frames, Destination(as_json, None, path, replace))
+
+
+def write(frames: "pd.DataFrame | Iterable[pd.DataFrame]", to: Destination = Destination()) -> None:  # noqa: B008
     """Print or export a table that may come in parts; only one part is held at a time."""
     parts: Iterable[pd.DataFrame] = [frames] if hasattr(frames, "columns") else frames
-    if path:
+    if to.path:
         from factorscope.store.export import export
 
-        written = export(parts, path, replace)
-        value({"path": path, "rows": written}) if as_json else note(f"Wrote {written:,} rows to {path}.")
-    elif as_json:
-        opening = "["
-        for part in parts:
-            if len(part):
-                sys.stdout.write(opening + part.to_json(orient="records", double_precision=12)[1:-1])
-                opening = ",\n"
-        print("[]" if opening == "[" else "]")
-    else:
-        widths = None
-        for part in parts:
-            widths = rows(part.to_dict("records"), list(part.columns), widths is None, widths)
+        with progress(f"Writing {to.path}") as report:
+            written = export(_counted(parts, report), to.path, to.replace)
+        value({"path": to.path, "rows": written}) if to.as_json else note(f"Wrote {written:,} rows to {to.path}.")
+        return
+    with ExitStack() as stack:
+        # A bar may stay up while rows go to a file, but it would mix with those that reach a terminal.
+        parts = _counted(parts, stack.enter_context(progress())) if sys.stdout.seekable() else _awaited(parts)
+        if to.form:
+            from factorscope.store.export import TEXT_FORMATS
+
+            sys.stdout.writelines(TEXT_FORMATS[to.form](parts))
+        elif to.as_json:
+            _print_json(parts)
+        else:
+            widths = None
+            for part in parts:
+                widths = rows(part.to_dict("records"), list(part.columns), widths is None, widths)
+
+
+def _print_json(parts: Iterable["pd.DataFrame"]) -> None:
+    opening = "["
+    for part in parts:
+        if len(part):
+            sys.stdout.write(opening + part.to_json(orient="records", double_precision=12, date_format="iso")[1:-1])
+            opening = ",\n"
+    print("[]" if opening == "[" else "]")
+
+
+def _counted(parts: Iterable["pd.DataFrame"], report: Report) -> Iterator["pd.DataFrame"]:
+    done = 0
+    for part in parts:
+        yield part
+        report(f"Wrote {(done := done + len(part)):,} rows", None)
+
+
+def _awaited(parts: Iterable["pd.DataFrame"]) -> Iterator["pd.DataFrame"]:
+    """The same parts, with a bar only while one is being worked out."""
+    remaining = iter(parts)
+    while True:
+        with progress("Working out the next rows"):
+            part = next(remaining, None)
+        if part is None:
+            return
+        yield part

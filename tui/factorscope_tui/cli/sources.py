@@ -18,15 +18,18 @@ _SPLITS = click.Choice(["random", "time", "last", "new-items", "new-users"], cas
 _KINDS = click.Choice(["ratings", "counts", "prices"], case_sensitive=False)
 _FEATURE_KINDS = "category, tags, number, date, text, vector or unused; or make it the id, title or group"
 
+parsing = together(
+    click.option("--columns", metavar="USER,ITEM[,RATING[,TIME]]", help="By name or number, or ROLE=NAME, or 'wide'."),
+    click.option("--missing", metavar="VALUE|none", help="The value that stands for no rating."),
+    click.option("--events", metavar="TYPE=WEIGHT,...", help="Weigh the event types, and leave out the others."),
+)
 reading = together(
     click.option("--items", metavar="FILE", help="A table of the items' titles and features."),
     click.option("--users", metavar="FILE", help="A table of the users' features."),
     click.option("--item-features", metavar="COLUMN=KIND,...", help=f"Correct how a column is read: {_FEATURE_KINDS}."),
     click.option("--user-features", metavar="COLUMN=KIND,...", help="The same, for the users' table."),
     click.option("--kind", type=_KINDS, help="[default: detected]"),
-    click.option("--columns", metavar="USER,ITEM[,RATING[,TIME]]", help="By name or number, or 'wide'."),
-    click.option("--missing", metavar="VALUE|none", help="The value that stands for no rating."),
-    click.option("--events", metavar="TYPE=WEIGHT,...", help="Weigh the event types, and leave out the others."),
+    parsing,
     click.option("--repeats", is_flag=True, help="An item can be taken again: lists may hold seen items."),
 )
 filtering = together(
@@ -38,7 +41,7 @@ filtering = together(
     click.option("--min-item", type=click.IntRange(0), metavar="N", help="Only items with N users (k-core)."),
     click.option("--seed", type=click.IntRange(0), default=42, show_default=True, help="Of the sample and the split."),
 )
-splitting = together(
+cutting = together(
     click.option(
         "--by", "--split", "by", type=_SPLITS, help="[default: time for prices and for counts with times, else random]"
     ),
@@ -49,7 +52,11 @@ splitting = together(
         help="The share to hold out, or a count for each user; 0 trains on everything.  [default: 0.2; 1 by last]",
     ),
     click.option("--at", metavar="DATE", help="Split by time at this date."),
+)
+splitting = together(
+    cutting,
     click.option("--test-file", metavar="FILE", help="Test on this file, and train on all of SOURCE."),
+    click.option("--history", metavar="FILE", help="With --test-file: make the lists from these events, untrained on."),
     click.option("--validate", type=_SPLITS, help="The split that unset settings are chosen on.  [default: as --by]"),
 )
 
@@ -73,8 +80,10 @@ def source(split: bool = False, required: bool = True) -> Callable[[Any], Any]:
 
 def load(source: Source, announce: bool = True) -> "Ratings":
     """The filtered events. How they were read goes to standard error."""
-    with output.progress() as report:
-        ratings = source.load(report)
+    with output.progress("Reading") as report:
+        ratings = source.read(report)
+        report("Filtering", None)
+        ratings = source.filter(ratings)
     if announce:
         notes = ratings.notes
         how = "; ".join([str(notes["columns"]), *text.left_out(notes)])
@@ -88,7 +97,9 @@ def load(source: Source, announce: bool = True) -> "Ratings":
 
 
 def split(source: Source) -> "Split":
+    """The two sides. What they hold, and the date of a cut by time, go to standard error."""
     ratings = load(source)
-    with output.progress() as report:
-        report("Splitting", None)
-        return source.split(ratings, report)
+    with output.progress("Splitting") as report:
+        sides = source.split(ratings, report)
+    output.note(f"Split: {sides.describe()}.")
+    return sides
