@@ -1,0 +1,124 @@
+"""Training examples, and the sparse matrices that say what a batch of them reads and updates."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from factorscope.compute.csr import CSR, tally
+from factorscope.compute.pool import Pool, chunks
+from factorscope.kernels.arrays import Array, Codes, Floats
+from factorscope.models.tower.histories import Histories
+
+_EXACT_EVENTS = 16  # of a history in training; at most as many again are sampled from its older events
+_MOST_EXCLUDED = 1_000  # of a user's events are kept out of the negative samples
+_POPULARITY_POWER = 0.5  # of an item's number of events, in its chance to be a negative sample
+_ID_DROPOUT = 0.15  # the share of items that go by their features alone in a step, as new items must
+_HISTORY_DROPOUT = 0.05  # the same for users
+_BATCHES_AT_ONCE = 8
+
+
+class Lookup(NamedTuple):
+    """Weighted sums of some rows of a table: sums = forward × table[rows], and gradients go back by its transpose."""
+
+    rows: Codes
+    forward: CSR
+    backward: CSR
+
+    @classmethod
+    def of(cls, sums: CSR) -> "Lookup":
+        rows = np.unique(sums.indices)
+        places = np.empty(rows.max(initial=0) + 1, np.int32)
+        places[rows] = np.arange(len(rows))
+        forward = sums._replace(indices=places[sums.indices])
+        return cls(rows, forward, forward.transposed(tally(forward.indices, len(rows))))
+
+
+class Exclusions(NamedTuple):
+    """Example e has the items `items[starts[e]:stops[e]]`, and so they are no negatives for it."""
+
+    starts: Array
+    stops: Array
+    items: Codes
+    columns: Codes  # for each item, 1 + its place among the negative samples, or 0
+
+
+class Batch(NamedTuple):
+    inputs: Lookup  # from item vectors: each example's pools, then each example's target, then the negative samples
+    items: Lookup  # from the item tower's table: each of `inputs.rows`
+    profiles: Lookup | None  # from the table of user features: each example's user
+    weights: Floats  # of each example in the loss
+    stands_for: Floats  # for each negative sample, one over its chance to be in the sample
+    exclusions: Exclusions
+    kept: Array  # the dropout mask, with a row for each example
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """Each event but a dislike is the target of an example, whose input is the user's history before it."""
+
+    histories: Histories
+    item_rows: CSR  # for each item, its own row of the item tower's table and then those of its features
+    user_rows: CSR | None  # for each user, the rows of their features
+    repeats: bool
+    negatives: int
+    dropout: float
+    width: int
+
+    def targets(self, histories: Histories) -> Array:
+        """The positions of the target events. A user's first has no history, and so needs their features."""
+        is_target = histories.strengths > 0
+        if self.user_rows is None:
+            is_target[histories.indptr[:-1]] = False
+        return np.flatnonzero(is_target)
+
+    def epoch(self, size: int, rng: np.random.Generator, pool: Pool) -> Iterator[tuple[float, Batch]]:
+        """All the examples in batches of at most `size`, each with the share of the epoch that is before it."""
+        histories = self.histories.shuffled(rng)
+        targets = rng.permutation(self.targets(histories))
+        steps = -(-len(targets) // size)
+
+        def make(job: tuple[int, np.random.Generator]) -> tuple[float, Batch]:
+            step, own_rng = job
+            return step / steps, self.batch(histories, np.sort(targets[step::steps]), own_rng)
+
+        for some in chunks(steps, _BATCHES_AT_ONCE):
+            yield from pool.map(make, list(enumerate(rng.spawn(some.stop - some.start), some.start)))
+
+    def batch(self, histories: Histories, targets: Array, rng: np.random.Generator) -> Batch:
+        """The examples whose targets are the events at these positions."""
+        users = np.searchsorted(histories.indptr, targets, "right") - 1
+        starts, stops, own_from = histories.indptr[users], targets, histories.indptr[users]
+        if self.repeats:  # a basket as its own history would teach that what was just taken is not taken again
+            is_later = histories.tie_starts[targets] > starts
+            stops = np.where(is_later, histories.tie_starts[targets], targets)
+            own_from = stops
+        if self.user_rows is not None:
+            stops = np.where(rng.random(len(users)) < _HISTORY_DROPOUT, starts, stops)
+        pools = histories.pools(starts, stops, _EXACT_EVENTS, int(rng.integers(2**31)))
+
+        cumulative, chances = self._sampling
+        negatives = np.unique(np.searchsorted(cumulative, rng.random(self.negatives))).astype(np.int32)
+        columns = np.zeros(len(chances), np.int32)
+        columns[negatives] = 1 + np.arange(len(negatives))
+        exclusions = Exclusions(np.maximum(own_from, targets - _MOST_EXCLUDED), targets + 1, histories.items, columns)
+
+        singles = np.append(histories.items[targets], negatives)
+        indptr = np.append(pools.indptr, len(pools.indices) + 1 + np.arange(len(singles)))
+        values = np.append(pools.values, np.ones(len(singles), np.float32))
+        inputs = Lookup.of(CSR(indptr, np.append(histories.items[pools.indices], singles), values))
+        items = self.item_rows.take(inputs.rows)
+        items.values[items.indptr[:-1][(items.counts > 1) & (rng.random(len(inputs.rows)) < _ID_DROPOUT)]] = 0
+        profiles = None if self.user_rows is None else Lookup.of(self.user_rows.take(users))
+        noise = np.frombuffer(rng.bytes(len(targets) * self.width), np.uint8).reshape(len(targets), -1)
+        weights, kept = histories.strengths[targets], noise >= round(256 * self.dropout)
+        return Batch(inputs, Lookup.of(items), profiles, weights, 1 / chances[negatives], exclusions, kept)
+
+    @cached_property
+    def _sampling(self) -> tuple[Array, Floats]:
+        """The cumulative distribution of one negative sample, and each item's chance to be in a batch's sample."""
+        shares = tally(self.histories.items, len(self.item_rows.counts)) ** _POPULARITY_POWER
+        shares /= shares.sum()
+        return np.cumsum(shares)[:-1], (1 - (1 - shares) ** self.negatives).astype(np.float32)
