@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -63,7 +64,11 @@ class TruncatedSVD(FactorModel, ExplicitModel):
         yield Step(1, 1, Spectral(P, Q, *biases, rank, mean, singular_values=singular, squares=squares))
 
     def _decompose(self, S: Any, mean: float, rank: int) -> tuple[Array, Array]:
-        """The singular values and V, from the eigenvectors of the Gram matrix of M's shorter side."""
+        """The singular values and V, from the eigenvectors of the Gram matrix of M's shorter side.
+
+        scipy's `svds` takes the same route, but it does not seed ARPACK's restarts, and it ends with a dense SVD
+        that takes 24 bytes a factor for each row of the longer side.
+        """
         from scipy.sparse.linalg import LinearOperator, eigsh
 
         if not mean and not S.data.any():  # ARPACK cannot start on a matrix of zeros
@@ -83,7 +88,9 @@ class TruncatedSVD(FactorModel, ExplicitModel):
             else:
                 operator = LinearOperator((side, side), gram, dtype=np.float64)
                 start = np.random.default_rng(self.seed).standard_normal(side)
-                squares, vectors = eigsh(operator, rank, v0=start, tol=1e-7, rng=self.seed)
+                # On a matrix of low rank ARPACK restarts from random vectors. scipy takes a seed for those from 1.17.
+                seeded = {"rng": self.seed} if "rng" in signature(eigsh).parameters else {}
+                squares, vectors = eigsh(operator, rank, v0=start, tol=1e-7, **seeded)
         order = np.argsort(-squares)[:rank]
         singular, vectors = np.sqrt(np.maximum(squares[order], 0)), vectors[:, order]
         if tall is not S:
