@@ -57,21 +57,20 @@ def peak_memory(process):
 class Cost(NamedTuple):
     seconds: float
     worker_cpu: pd.Series  # seconds, by stage
-    client_cpu: float  # with the scheduler, which runs in the same process
     scratch: int  # the peaks, in bytes
     worker_memory: int
-    client_memory: int
+    client_memory: int  # with the scheduler, which runs in the same process
 
 
 def measure(source, warm_up, output, memory_limit="0"):
-    model = fs.ImplicitALS(factors=FACTORS, epochs=EPOCHS, alpha=ALPHA, reg=REG)
+    model = fs.ImplicitALS(factors=FACTORS, epochs=EPOCHS, alpha=ALPHA, reg=REG, damping="none")
     marks, sizes, done = [], [0], threading.Event()
 
     def mark(stage, _share=None):
         marks.append((stage.split(":")[0], sum(sum(one.cpu_times()[:2]) for one in workers)))
 
     def watch_disk():
-        while not done.wait(0.25):
+        while not done.wait(0.5):
             with suppress(OSError):  # a file was deleted meanwhile
                 sizes.append(sum(map(folder_size, output.parent.glob(".factorscope-batch-*"))))
 
@@ -79,15 +78,15 @@ def measure(source, warm_up, output, memory_limit="0"):
         workers = [psutil.Process(one.pid) for one in cluster.workers]
         fs.batch(warm_up, model, output, cluster.address, replace=True)
         threading.Thread(target=watch_disk, daemon=True).start()
-        start, start_cpu = time.perf_counter(), time.process_time()
+        start = time.perf_counter()
         fs.batch(source, model, output, cluster.address, replace=True, progress=mark)
-        seconds, client_cpu = time.perf_counter() - start, time.process_time() - start_cpu
+        seconds = time.perf_counter() - start
         mark("done")
         done.set()
         stages, cpu = zip(*marks, strict=True)
         by_stage = pd.Series(np.diff(cpu), stages[:-1]).groupby(level=0, sort=False).sum()
         memory = max(map(peak_memory, workers)), peak_memory(psutil.Process())
-        return Cost(seconds, by_stage, client_cpu, max(sizes), *memory)
+        return Cost(seconds, by_stage, max(sizes), *memory)
 
 
 def with_factorscope(*job):
@@ -153,7 +152,7 @@ def past_memory(report, ratings, warm_up, folder):
         report.row(f"{what} peak memory", f"{peak / 1e6:.0f} MB", "", met=peak < MEMORY_LIMIT < size)
     for what, used in (("The source, as uncompressed Parquet", size), ("The scratch folder's peak", cost.scratch)):
         report.row(what, f"{used / 1e6:,.0f} MB", f"{used / events:.0f} bytes", "")
-    for stage, seconds in [*cost.worker_cpu.items(), ("The client and the scheduler", cost.client_cpu)]:
+    for stage, seconds in cost.worker_cpu.items():
         report.row(f"CPU: {stage}", f"{seconds:.1f} s", f"{1e9 * seconds / events:,.0f} ns", "")
 
 

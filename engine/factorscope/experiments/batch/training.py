@@ -64,7 +64,8 @@ def with_every_setting(work: Workspace, model: AlternatingModel, sample: Ratings
     if None not in model.given.values():
         return model
     work.progress("Choosing settings on a sample of the users", None)
-    return work.spread(partial(_choose, model), [sample])[0]
+    work.scratch.save("sample", sample)
+    return work.spread(partial(_choose, model), ["sample"])[0]
 
 
 def train(work: Workspace, model: AlternatingModel, matrix: Matrix) -> tuple[Vectors, Vectors]:
@@ -88,8 +89,8 @@ def _vector_bytes(model: AlternatingModel, rows: int) -> int:
     return 4 * rows * (-(-model.factors // LANES) * LANES + 1)
 
 
-def _choose(model: AlternatingModel, _: Scratch, samples: Sequence[Ratings], pool: Pool) -> AlternatingModel:
-    choosing = autotune.choose(model, samples[0], pool)
+def _choose(model: AlternatingModel, scratch: Scratch, samples: Sequence[str], pool: Pool) -> AlternatingModel:
+    choosing = autotune.choose(model, scratch.load(samples[0]), pool)
     try:
         while True:
             next(choosing)
