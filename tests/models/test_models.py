@@ -88,12 +88,12 @@ def test_implicit_als_lowers_its_loss_to_that_of_the_exact_solve(small):
     assert cg[-1] == pytest.approx(exact[-1], rel=0.003)
 
 
-def test_ease_refuses_a_large_catalogue_before_it_allocates_and_blend_does_without(monkeypatch):
+def test_exact_ease_refuses_a_large_catalogue_before_it_allocates_and_blend_does_without(monkeypatch):
     monkeypatch.setattr(memory, "available", lambda: 16 * 10**9)
     ratings = fs.load(pd.DataFrame({"user": np.arange(100_000) % 500, "item": np.arange(100_000), "plays": 1}))
     tracemalloc.start()
-    with pytest.raises(fs.TooLargeError, match=r"100,000 items needs 40\.8 GB.*ials"):
-        fs.EASE().fit(ratings)
+    with pytest.raises(fs.TooLargeError, match=r"100,000 items needs 40\.8 GB.*sparse"):
+        fs.EASE(solver="exact").fit(ratings)
     assert tracemalloc.get_traced_memory()[1] < 10**7
     tracemalloc.stop()
     assert fs.Blend(factors=4, reg=10, alpha=1).fit(ratings).settings["ease"] == 0

@@ -1,22 +1,30 @@
 """EASE, the embarrassingly shallow autoencoder."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from factorscope.compute import linalg, memory
-from factorscope.compute.csr import CSR
-from factorscope.compute.pool import Pool
+from factorscope.compute.csr import CSR, tally
+from factorscope.compute.pool import Pool, chunks
 from factorscope.dataset.ratings import Ratings
 from factorscope.errors import DivergedError
-from factorscope.inference.scorers.weights import DenseWeights, LowRankWeights
-from factorscope.kernels.arrays import Floats
-from factorscope.models.base.itemwise import ItemwiseModel
-from factorscope.models.base.settings import setting
+from factorscope.inference.scorers.weights import DenseWeights, LowRankWeights, SparseWeights, Weights
+from factorscope.kernels.arrays import Array, Floats
+from factorscope.models.base.itemwise import ItemwiseModel, kept_neighbours, without_long_rows
+from factorscope.models.base.settings import Value, setting
 from factorscope.models.base.trainer import SearchAxis, SearchSpace, Step
 
 _MOST_THIN_ITEMS = 50_000  # past this, scoring through thin weights is too slow to be worth having
+# The order of the largest matrix to invert: between these bounds, the one whose inverse takes about as long as a fit
+# of implicit ALS.
+_EXACT_ORDERS = 3_000, 20_000
+_OPERATIONS_PER_CELL = 200_000
+# Neighbours for each item: between these bounds, as many as keep the number of weights to _MOST_WEIGHTS.
+_NEIGHBOURS = 30, 300
+_MOST_WEIGHTS = 20_000_000
+_HEAD = 2_048  # the most popular items, whose similarities to each other are all kept
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -27,23 +35,32 @@ class EASE(ItemwiseModel):
 
     With G = (XᵀX + reg·I)⁻¹, that is W_ij = -G_ij / G_jj. X holds ratings as shares of five, or counts.
     With far fewer users than items, Woodbury's identity gives the same W from a users × users inverse.
+
+    Each column of W is a ridge regression of one item on all the others. Where the inverse would take long, the
+    sparse solver regresses each item on its nearest neighbours alone.
     """
 
-    id, title, summary = "ease", "EASE", "A weight from every item to every other, in closed form"
+    id, title, summary = "ease", "EASE", "Item-to-item weights, by ridge regression"
 
     reg: float | None = setting("L2 regularization of the weights", limits=(0.01, 1e9), search=(5.0, 5000.0))
+    solver: str | None = setting("The exact inverse, or regressions on neighbours", choices=("exact", "sparse"))
 
     @staticmethod
     def order(train: Ratings) -> int:
-        """The side of the matrix that has to be inverted."""
-        users, items = train.shape
-        return users if 2 * users < items <= _MOST_THIN_ITEMS else items
+        """The side of the matrix that the exact solver inverts."""
+        return _order(*train.shape)
+
+    def derived(self, train: Ratings) -> dict[str, Value]:
+        return super().derived(train) | {"solver": solver_for(*train.shape, len(train.cells))}
 
     def require_memory(self, train: Ratings) -> None:
         order, items = self.order(train), len(train.items)
-        size = 4 * items * (items + 2000) if order == items else 4 * order * (items + 6 * order)
-        way_forward = "Use ials or blend, which need no table of item weights, or keep only the most rated items."
-        memory.require(size, f"EASE on {items:,} items", way_forward)
+        if (self.solver or solver_for(*train.shape, len(train.cells))) == "sparse":
+            size = 32 * (items * _neighbours_for(items) + len(train.cells))
+            memory.require(size, f"EASE on {items:,} items", "Keep only the most rated items, or a sample of users.")
+        else:
+            size = 4 * items * (items + 2000) if order == items else 4 * order * (items + 6 * order)
+            memory.require(size, f"Exact EASE on {items:,} items", "Set solver to sparse.")
 
     def search_space(self, train: Ratings) -> SearchSpace:
         return SearchSpace({"reg": SearchAxis(150 * (len(train.cells) / 1e5) ** 0.4, 2)})
@@ -51,29 +68,105 @@ class EASE(ItemwiseModel):
     def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
         assert self.reg is not None
         histories = self.input_rows(train, train.by_user)
-        for_users, for_items = self.emphasis(train, histories)
-        by_user = histories.scaled(for_users, for_items)
-        by_item = self.input_rows(train, train.by_item).scaled(for_items, for_users)
-        order = self.order(train)
-        thin = order < len(train.items)
-        G = linalg.product(*((by_user, by_item) if thin else (by_item, by_user)), order, pool)
-        G[np.diag_indices(order)] += self.reg
-        for share in linalg.invert(G, pool):
-            yield Step(round(95 * share), 100)
-        if not (G.diagonal() > 0).all():
-            raise DivergedError(f"EASE cannot be solved with reg={self.reg:g} on this data. Use a larger reg.")
-        if thin:
-            L = linalg.product(by_item, linalg.square_root(G).astype(np.float32), order, pool)
-            explained = np.einsum("ik,ik->i", L, L)
-            gain = 1 / np.maximum(1 - explained, np.float32(1e-6))
-            L *= for_items[:, None]
-            yield Step(100, 100, LowRankWeights(histories, L, gain / for_items**2, explained * gain))
-        else:
-            G /= -G.diagonal() * for_items
-            G *= for_items[:, None]
-            np.fill_diagonal(G, 0)
-            yield Step(100, 100, DenseWeights(histories, G))
+        emphasis = self.emphasis(train, histories)
+        weights = yield from fit_weights(histories, train.shape[1], self.reg, pool, emphasis, self.solver)
+        yield Step(1, 1, weights)
 
-    def emphasis(self, train: Ratings, histories: CSR) -> tuple[Floats, Floats]:
-        """What each row and each column of X is multiplied by for the fit."""
-        return np.ones(train.shape[0], np.float32), np.ones(train.shape[1], np.float32)
+    def emphasis(self, train: Ratings, histories: CSR) -> tuple[Floats, Floats] | None:
+        """What each row and each column of X is multiplied by for the fit, if anything."""
+        return None
+
+
+def solver_for(users: int, items: int, cells: int) -> str:
+    """The solver that suits a matrix of this shape."""
+    largest = np.clip(np.cbrt(_OPERATIONS_PER_CELL * cells), *_EXACT_ORDERS)
+    return "exact" if _order(users, items) <= largest else "sparse"
+
+
+def fit_weights(
+    X: CSR, items: int, reg: float, pool: Pool, emphasis: tuple[Floats, Floats] | None = None, solver: str | None = None
+) -> Generator[Step, None, Weights]:
+    """EASE for any users × `items` matrix, in which rows and columns may be empty. The scorer's histories are X.
+
+    `emphasis` has a factor for each row and each column of X, which holds during the fit only.
+    """
+    users = len(X.indptr) - 1
+    for_items = np.ones(items, np.float32) if emphasis is None else emphasis[1]
+    scaled = X if emphasis is None else X.scaled(*emphasis)
+    if (solver or solver_for(users, items, len(X.values))) == "sparse":
+        return SparseWeights(X, (yield from _sparse_weights(scaled, reg, for_items, pool)))
+    by_item, order = scaled.transposed(tally(X.indices, items)), _order(users, items)
+    thin = order < items
+    G = linalg.product(*((scaled, by_item) if thin else (by_item, scaled)), order, pool)
+    G[np.diag_indices(order)] += reg
+    for share in linalg.invert(G, pool):
+        yield Step(round(95 * share), 100)
+    if not (G.diagonal() > 0).all():
+        raise DivergedError(f"EASE cannot be solved with reg={reg:g} on this data. Use a larger reg.")
+    if thin:
+        L = linalg.product(by_item, linalg.square_root(G).astype(np.float32), order, pool)
+        explained = np.einsum("ik,ik->i", L, L)
+        gain = 1 / np.maximum(1 - explained, np.float32(1e-6))
+        L *= for_items[:, None]
+        return LowRankWeights(X, L, gain / for_items**2, explained * gain)
+    G /= -G.diagonal() * for_items
+    G *= for_items[:, None]
+    np.fill_diagonal(G, 0)
+    return DenseWeights(X, G)
+
+
+def _order(users: int, items: int) -> int:
+    return users if 2 * users < items <= _MOST_THIN_ITEMS else items
+
+
+def _neighbours_for(items: int) -> int:
+    return int(np.clip(_MOST_WEIGHTS // items, *_NEIGHBOURS))
+
+
+def _sparse_weights(X: CSR, reg: float, for_items: Floats, pool: Pool) -> Generator[Step, None, CSR]:
+    squares = np.full(len(for_items), reg, np.float32)
+    np.add.at(squares, X.indices, np.square(X.values))
+    norms = np.sqrt(squares)
+    sources, targets, weights = yield from _regressions(
+        X._replace(values=X.values / norms[X.indices]), len(norms), pool
+    )
+    weights *= (for_items / norms)[sources]
+    weights *= (norms / for_items)[targets]
+    return CSR.group(sources, targets, weights, tally(sources, len(norms)))
+
+
+def _regressions(X: CSR, items: int, pool: Pool) -> Generator[Step, None, list[Array]]:
+    """The source, target and weight of each entry of W, where C = XᵀX + diag(ridge) has a diagonal of ones."""
+    from factorscope.kernels.neighbours import nearest
+    from factorscope.kernels.regression import head_block, regress
+
+    counts, most = tally(X.indices, items), _neighbours_for(items)
+    ranks = np.argsort(np.argsort(-counts, kind="stable")).astype(np.int32)
+    head = np.zeros((min(_HEAD, items),) * 2, np.float32)
+    head_block(*(X := without_long_rows(X)), ranks, head)
+    by_item = X.transposed(counts)
+    C = yield from kept_neighbours(nearest, (*by_item, *X, np.float32(0), ranks), by_item.indptr, most, pool, 0.5)
+    del X, by_item
+    weights = np.empty_like(C.values)
+
+    def solve(rows: slice) -> None:
+        regress(rows.start, rows.stop, *C, ranks, head, weights)
+
+    for batch in chunks(len(spans := chunks(items, 256)), 8 * pool.threads):
+        pool.map(solve, spans[batch])
+        yield Step(50 + 45 * batch.stop // len(spans), 100)
+    targets, mirrored = C.rows, _without_room(C, most)
+    entries = (C.indices, targets[mirrored]), (targets, C.indices[mirrored]), (weights, weights[mirrored])
+    return [np.concatenate(pair) for pair in entries]
+
+
+def _without_room(C: CSR, most: int) -> Array:
+    """The entries of rare items, which kept all their neighbours, for popular ones that had no room for them.
+
+    G is symmetric, so such a weight serves in both directions. Otherwise a rare item would point to nothing popular.
+    """
+    full, some = C.counts == most, C.counts > 0
+    floors = np.zeros(len(full), np.float32)
+    floors[some] = np.minimum.reduceat(C.values, C.indptr[:-1][some])
+    floors *= full * np.float32(0.99999)  # the two sides of C differ by rounding
+    return np.flatnonzero(np.repeat(~full, C.counts) & (C.values < floors[C.indices]))

@@ -12,7 +12,7 @@ from factorscope.dataset.ratings import Ratings
 from factorscope.errors import SettingError
 from factorscope.inference.scorers.weights import SparseWeights
 from factorscope.kernels.neighbours import nearest
-from factorscope.models.base.itemwise import ItemwiseModel, kept_neighbours
+from factorscope.models.base.itemwise import ItemwiseModel, kept_neighbours, without_long_rows
 from factorscope.models.base.settings import setting
 from factorscope.models.base.trainer import SearchAxis, SearchSpace, Step
 
@@ -52,8 +52,9 @@ class ItemKNN(ItemwiseModel):
 
     def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
         assert self.neighbours and self.shrink is not None
-        by_item = self._unit_columns(train)
-        given = *by_item, *by_item.transposed(train.user_counts), np.float32(self.shrink), train.item_ranks
+        by_user = without_long_rows(self._unit_columns(train).transposed(train.user_counts))
+        by_item = by_user.transposed(train.item_counts)
+        given = *by_item, *by_user, np.float32(self.shrink), train.item_ranks
         W = yield from kept_neighbours(nearest, given, by_item.indptr, self.neighbours, pool)
         yield Step(1, 1, SparseWeights(self.input_rows(train, train.by_user), W))
 

@@ -13,10 +13,12 @@ from factorscope.inference.explanation import Attribution
 from factorscope.inference.query import Query
 from factorscope.inference.scorers.base import Scorer
 from factorscope.inference.scorers.weights import Weights
-from factorscope.kernels.arrays import Array, Floats
+from factorscope.kernels.arrays import Array, Codes, Floats
 from factorscope.models.base.implicit import ImplicitModel
 from factorscope.models.base.settings import seed_setting
 from factorscope.models.base.trainer import Step
+
+_LONGEST_ROW, _PIECE = 5_000, 500
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -43,15 +45,32 @@ class ItemwiseModel(ImplicitModel):
         return Attribution(self.inputs(query.train, values) * scorer.into(item)[items], exact=True)
 
 
+def without_long_rows(rows: CSR) -> CSR:
+    """The same entries, with each very long row cut into short ones: a row costs the square of its length."""
+    counts = rows.counts
+    cuts = [np.arange(*rows.indptr[row : row + 2], _PIECE)[1:] for row in np.flatnonzero(counts > _LONGEST_ROW)]
+    return rows._replace(indptr=np.sort(np.concatenate([rows.indptr, *cuts]))) if cuts else rows
+
+
 def kept_neighbours(
-    find: Callable[..., None], given: tuple[Any, ...], item_indptr: Array, most: int, pool: Pool
+    find: Callable[..., None], given: tuple[Any, ...], item_indptr: Array, most: int, pool: Pool, share: float = 1.0
 ) -> Generator[Step, None, CSR]:
-    """Each item's best neighbours, by `find(first item, *given, neighbours, weights)` for a run of items."""
-    shape = (items := len(item_indptr) - 1), min(most, items)
-    neighbours, weights = np.full(shape, -1, np.int32), np.zeros(shape, np.float32)
-    spans = row_chunks(item_indptr, work=20_000)
+    """Each item's best neighbours, by `find(first item, *given, neighbours, weights)` for a run of items.
+
+    The steps count up to `share` of the whole.
+    """
+    most = min(most, len(item_indptr) - 1)
+
+    def search(span: slice) -> tuple[Array, Codes, Floats]:
+        shape = span.stop - span.start, most
+        neighbours, weights = np.full(shape, -1, np.int32), np.zeros(shape, np.float32)
+        find(span.start, *given, neighbours, weights)
+        found = neighbours >= 0
+        return found.sum(axis=1), neighbours[found], weights[found]
+
+    spans, parts = row_chunks(item_indptr, work=20_000), []
     for batch in chunks(len(spans), 8 * pool.threads):
-        pool.map(lambda span: find(span.start, *given, neighbours[span], weights[span]), spans[batch])
-        yield Step(batch.start, len(spans))
-    found = neighbours >= 0
-    return CSR(indptr_of(found.sum(axis=1)), neighbours[found], weights[found])
+        parts += pool.map(search, spans[batch])
+        yield Step(int(100 * share * batch.start / len(spans)), 100)
+    counts, neighbours, weights = map(np.concatenate, zip(*parts, strict=True))
+    return CSR(indptr_of(counts), neighbours, weights)
