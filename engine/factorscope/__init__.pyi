@@ -69,5 +69,6 @@ from .models.registry import create as create
 from .models.registry import load_model as load_model
 from .models.registry import register as register
 from .models.svd import TruncatedSVD as TruncatedSVD
+from .models.tower import TwoTower as TwoTower
 from .read.loading import load as load
 from .store.export import export as export

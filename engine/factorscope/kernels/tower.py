@@ -94,7 +94,8 @@ def exclude(starts: Array, stops: Array, items: Codes, columns: Codes, table: Fl
     """Zero the columns of `items[starts[r]:stops[r]]` in each row r. `columns` counts from 1, and has 0 for none."""
     for row in range(len(starts)):
         for event in range(starts[row], stops[row]):
-            if column := columns[np.uint32(items[event])]:
+            column = columns[np.uint32(items[event])]
+            if column:
                 table[row, column - 1] = 0
 
 

@@ -25,6 +25,7 @@ from factorscope.models.imported import Imported
 from factorscope.models.knn import ItemKNN
 from factorscope.models.recency import BuyAgain, Trending
 from factorscope.models.svd import TruncatedSVD
+from factorscope.models.tower import TwoTower
 
 Class = TypeVar("Class", bound=type[Model])
 
@@ -39,6 +40,7 @@ _BUILT_IN: tuple[type[Model], ...] = (
     ItemKNN,
     EASE,
     BayesianMF,
+    TwoTower,
     Blend,
     Mean,
     Bias,

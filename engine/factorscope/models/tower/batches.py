@@ -74,15 +74,15 @@ class Examples:
             is_target[histories.indptr[:-1]] = False
         return np.flatnonzero(is_target)
 
-    def epoch(self, size: int, rng: np.random.Generator, pool: Pool) -> Iterator[tuple[float, Batch]]:
-        """All the examples in batches of at most `size`, each with the share of the epoch that is before it."""
+    def epoch(self, size: int, rng: np.random.Generator, pool: Pool) -> Iterator[Batch]:
+        """All the examples in batches of at most `size`."""
         histories = self.histories.shuffled(rng)
         targets = rng.permutation(self.targets(histories))
         steps = -(-len(targets) // size)
 
-        def make(job: tuple[int, np.random.Generator]) -> tuple[float, Batch]:
+        def make(job: tuple[int, np.random.Generator]) -> Batch:
             step, own_rng = job
-            return step / steps, self.batch(histories, np.sort(targets[step::steps]), own_rng)
+            return self.batch(histories, np.sort(targets[step::steps]), own_rng)
 
         for some in chunks(steps, _BATCHES_AT_ONCE):
             yield from pool.map(make, list(enumerate(rng.spawn(some.stop - some.start), some.start)))

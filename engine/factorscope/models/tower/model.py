@@ -2,20 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
 from factorscope.compute import memory
 from factorscope.compute.csr import CSR
-from factorscope.compute.pool import Pool, row_chunks
+from factorscope.compute.pool import Pool, chunks, row_chunks
 from factorscope.dataset.encoding import Encoder
 from factorscope.dataset.features import Features
 from factorscope.dataset.ratings import Ratings
 from factorscope.inference.explanation import Attribution
 from factorscope.inference.query import Query
 from factorscope.inference.scorers.base import Scorer
-from factorscope.inference.scorers.factors import Factors
 from factorscope.inference.scorers.towers import Towers
 from factorscope.kernels.arrays import Array, Floats, evenly
 from factorscope.kernels.simd import LANES, aligned_zeros
@@ -30,7 +28,7 @@ _SEQUENCE_DECAYS = [0.0, 0.6, 0.95]
 _SET_DECAYS = [1.0]
 _LARGEST_BATCH = 1024
 _FEWEST_STEPS = 32  # in an epoch, which makes the batches of a small log smaller
-_STEPS_A_REPORT = 200
+_LOSS_USERS = 500
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -46,7 +44,7 @@ class TwoTower(ImplicitModel):
     no order has one pool, with d = 1.
 
     Training lowers the cross-entropy of the softmax over the items that the user could take, whose sum is estimated
-    from negative samples that a batch shares. The steps are Adagrad's, with a learning rate that falls to 0.
+    from negative samples that a batch shares. The steps are Adagrad's.
     """
 
     id, title, summary, gives = "tower", "Two-tower", "Predicts the next item from the history and features", "score"
@@ -54,7 +52,7 @@ class TwoTower(ImplicitModel):
     factors: int = setting("Length of each user's and item's vector", 256, limits=(1, 1024), search=(32, 256))
     epochs: int | None = epochs_setting(most=40)
     lr: float = setting("Learning rate", 0.5, limits=(1e-6, 100.0), search=(0.1, 1.5))
-    temperature: float = setting("Divides the cosine in the softmax", 0.06, limits=(0.02, 10.0), search=(0.03, 0.2))
+    temperature: float = setting("Divides the cosine in the softmax", 0.055, limits=(0.02, 10.0), search=(0.03, 0.2))
     dropout: float = setting("Share of the factors hidden in each example", 0.4, limits=(0.0, 0.9), search=(0.0, 0.7))
     negatives: int = setting("Negative samples that a batch shares", 512, limits=(1, 16_384))
     order: str | None = setting("Whether a history is read in order, or as a set", choices=("sequence", "set"))
@@ -88,8 +86,8 @@ class TwoTower(ImplicitModel):
         sizes = items + item_encoder.width, user_encoder.width + 1, len(decays), self.factors
         network = Network.random(*sizes, self.temperature, rng)
         learnt = Towers(
-            **vars(Factors.unbiased(aligned_zeros(users, self.factors), aligned_zeros(items, self.factors), self.factors))
-            | {"unit": 1 / self.temperature},
+            aligned_zeros(users, self.factors), aligned_zeros(items, self.factors),
+            np.zeros(users, np.float32), np.zeros(items, np.float32), self.factors, unit=1 / self.temperature,
             decays=decays, mixing=network.mixing.vectors,
             item_encoder=item_encoder, item_feature_vectors=network.items.vectors[items:],
             user_encoder=user_encoder, user_feature_vectors=network.profiles.vectors,
@@ -99,19 +97,36 @@ class TwoTower(ImplicitModel):
         examples = Examples(histories, item_rows, user_rows, train.repeats, self.negatives, self.dropout, width)
         size = int(np.clip(len(histories.items) // _FEWEST_STEPS, 32, _LARGEST_BATCH))
         for epoch in range(self.epochs):
-            for share, batch in examples.epoch(size, rng, pool):
-                network.step(batch, self.lr * (1 - (epoch + share) / self.epochs), pool)
+            for batch in examples.epoch(size, rng, pool):
+                network.step(batch, self.lr, pool)
             to_unit(product(item_rows, network.items.vectors, out=learnt.Q))
             _user_tower(learnt, histories, user_rows, learnt.P, pool)
             yield Step(epoch + 1, self.epochs, learnt)
 
     def training_loss(self, train: Ratings, scorer: Scorer, pool: Pool) -> float | None:
-        return None
+        """The mean cross-entropy, over the whole catalogue, of the last event of a sample of users."""
+        from scipy.special import logsumexp
+
+        assert isinstance(scorer, Towers)
+        if not len(users := np.flatnonzero(train.user_counts > 1)):
+            return None
+        sample = Query.of(train, train, users[evenly(len(users), _LOSS_USERS)]).history
+        histories = self._histories(train, sample, scorer.decays).shuffled(np.random.default_rng(0))
+        profiles = _profiles(scorer.user_encoder, sample.user_features, len(sample.users))
+
+        def losses(rows: slice) -> Array:
+            to_unit(vectors := _user_sums(scorer, histories, profiles, rows, without_last=True))
+            scores = np.float32(scorer.unit) * vectors @ scorer.Q.T
+            last = histories.items[histories.indptr[1:][rows] - 1]
+            return np.asarray(logsumexp(scores, axis=1) - scores[np.arange(len(last)), last])
+
+        return float(np.concatenate(pool.map(losses, chunks(len(sample.users), scorer.block))).mean())
 
     def fold_in(self, scorer: Scorer, query: Query, pool: Pool) -> Scorer:
         assert isinstance(scorer, Towers)
-        histories, vectors = self._histories(query.train, query.history, scorer.decays), aligned_zeros(len(query), scorer.rank)
-        _user_tower(scorer, histories, _profiles(scorer.user_encoder, query.history.user_features, len(query)), vectors, pool)
+        histories = self._histories(query.train, query.history, scorer.decays)
+        profiles = _profiles(scorer.user_encoder, query.history.user_features, len(query))
+        _user_tower(scorer, histories, profiles, vectors := aligned_zeros(len(query), scorer.rank), pool)
         return replace(scorer, P=vectors, user_bias=np.zeros(len(query), np.float32))
 
     def score_new_users(self, scorer: Scorer, query: Query, pool: Pool) -> Scorer:
@@ -160,9 +175,11 @@ def _profiles(encoder: Encoder, features: Features | None, users: int) -> CSR | 
     return CSR.from_scipy(sparse.hstack([known, np.ones((users, 1))]))
 
 
-def _user_sums(learnt: Towers, histories: Histories, profiles: CSR | None, users: slice) -> Floats:
+def _user_sums(
+    learnt: Towers, histories: Histories, profiles: CSR | None, users: slice, without_last: bool = False
+) -> Floats:
     """Some users' vectors before they are scaled to length 1."""
-    pools = histories.pools(histories.indptr[:-1][users], histories.indptr[1:][users])
+    pools = histories.pools(histories.indptr[:-1][users], histories.indptr[1:][users] - without_last)
     pooled = product(pools._replace(indices=histories.items[pools.indices]), learnt.Q)
     sums: Floats = pooled.reshape(-1, len(learnt.mixing)) @ learnt.mixing
     return sums if profiles is None else sums + product(profiles, learnt.user_feature_vectors, users)
