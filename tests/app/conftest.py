@@ -29,7 +29,7 @@ class Driver:
         working = any(queue.jobs for queue in workbench.queues) or workbench.questions.busy or workbench.pending_writes
         return working or self.app.frames.pending
 
-    async def until(self, wanted, patience=180):
+    async def until(self, wanted, patience=120):
         end = time.monotonic() + patience
         while not (wanted() if callable(wanted) else wanted in self.text):
             assert time.monotonic() < end, f"no {wanted!r} in:\n{self.text}"
@@ -58,8 +58,8 @@ def open_app(monkeypatch):
     monkeypatch.delenv("NO_COLOR", raising=False)
 
     @asynccontextmanager
-    async def opened(source="demo", size=(80, 24), pace=0, settled=True, **options):
-        app = Factorscope(Source(str(source)), **options)
+    async def opened(source="demo", size=(80, 24), pace=0, settled=True, ascii_only=False, **options):
+        app = Factorscope(Source(str(source), **options), ascii_only)
         app.workbench.pace = pace
         async with app.run_test(size=size) as pilot:
             driver = Driver(pilot)

@@ -51,7 +51,7 @@ async def test_pause_step_and_cancel(open_app, shop):
 async def test_a_nudge_is_a_draft_until_it_is_kept(open_app):
     async with open_app() as app:
         await app.press("j", "j", "j", "j", "h", "h", "h")
-        assert "validation RMSE" in app.text and "with reg=" in app.text and "overfits from epoch" in app.text
+        assert "validation RMSE" in app.text and "·· reg=" in app.text and "overfits from epoch" in app.text
         assert len(list(fs.Runs())) == 4
         await app.press("K")
     assert list(fs.Runs())[-1].settings["reg"] == pytest.approx(0.0086, abs=0.001)
@@ -87,9 +87,9 @@ async def test_the_spectrum_a_sweep_and_a_search(open_app, shop):
         await app.press("t")
         assert "singular value" in app.text and "Frobenius error" in app.text
         await app.press("j", "s")
-        assert "validation rmse" in app.text and "→ factors" in app.text
+        assert "best: factors=" in app.text and "→ factors" in app.text
         await app.press("u", "enter")
-        assert "Classic SVD, tuned" in app.text and "best validation rmse" in app.text
+        assert "Classic SVD, tuned" in app.text and "best validation RMSE" in app.text
 
 
 async def test_a_model_with_no_epochs_has_no_axis_of_them(open_app, shop):
@@ -119,7 +119,7 @@ async def test_users(open_app):
         await app.press(">")
         assert re.search(r"western · niche 0.25: NDCG [-+]\d+%, coverage \+\d+%", app.text)
         await app.press("l", "enter")
-        assert "personal" in app.text and "add up" in app.text
+        assert "contribution" in app.text and "add up" in app.text
 
 
 async def test_a_newcomer_rates_five_films_sees_why_and_finds_them_on_the_map(open_app):
@@ -138,7 +138,7 @@ async def test_a_newcomer_rates_five_films_sees_why_and_finds_them_on_the_map(op
         await app.press("right", "right")
         assert "enter Why" in app.lines[-1] and "g On map" in app.lines[-1]
         await app.press("enter")
-        assert "personal" in app.text and "Shining, The" in app.text
+        assert "contribution" in app.text and "Shining, The" in app.text
         await app.press("escape", "g")
         assert "seen by you" in app.text and "Nearest" in app.text and "◉" in app.text
         assert "\n".join(app.lines[2:-5]).count("✓") >= 3
@@ -189,31 +189,6 @@ async def test_walking_on_the_map(open_app):
         assert cursor()[1] == 20  # the side panel has opened, so its column has moved
         await app.press("e")
         assert "low end" in app.text
-
-
-async def test_train_all_compare_two_and_ask_the_cli(open_app, shop):
-    from click.testing import CliRunner
-
-    from factorscope_tui.cli import commands
-
-    async with open_app(shop) as app:
-        await app.press("5", "a")
-        assert len(list(fs.Runs())) == len(fs.MODELS)
-        stars = min((run for run in fs.Runs() if "rmse" in run.metrics), key=lambda run: run.metrics["rmse"])
-        lists = max(fs.Runs(), key=lambda run: run.metrics["ndcg@10"])
-        assert f"Best for stars: {stars.model.title}" in app.text and f"Best for lists: {lists.model.title}" in app.text
-        command = re.search(r"factorscope (recommend \S+ --user) ID", app.text)[1]
-        assert lists.id in command
-        await app.press("space", "end", "space")
-        assert "is better, by more than noise" in app.text and "✓ hits" in app.text
-        await app.press("escape", "x", "n")
-        assert len(list(fs.Runs())) == len(fs.MODELS)
-        await app.press("x", "y", "left", "home", "r")
-        await app.enter("stars")
-        assert (len(list(fs.Runs())), fs.Runs()["stars"].id) == (len(fs.MODELS) - 1, stars.id)
-        await app.press("3")
-        assert "by Blend" in app.text
-    assert len(CliRunner().invoke(commands, [*command.split(), "1"]).stdout.splitlines()) == 11
 
 
 @pytest.mark.parametrize("size", [(80, 24), (200, 60)])

@@ -201,9 +201,9 @@ class Factorscope(KeyOrderApp, inherit_bindings=False):
 
     def _status(self) -> list[lines.Line]:
         width = max(self.size.width - 2, 1)
-        status = bars.status(self.workbench, width) or bars.context(self.workbench.state, width)
+        status = bars.status(self.workbench, width)
         if not self.tour or self.screen is not self.main:
-            return status
+            return status or bars.context(self.workbench.state, width)
         return [*bars.caption(self.tour.heading, self.tour.caption(), width), *(status or [[]])]
 
     async def on_event(self, event: events.Event) -> None:

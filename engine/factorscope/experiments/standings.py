@@ -29,9 +29,12 @@ def run_names(runs: Sequence[Run]) -> dict[str, str]:
     names, taken = {}, Counter[str]()
     for model in dict.fromkeys(run.model_id for run in runs):
         siblings = [run for run in runs if run.model_id == model]
-        differing = [name for name in siblings[-1].settings if len({run.settings.get(name) for run in siblings}) > 1]
-        # A setting that was changed by hand goes before those whose automatic choice followed from it.
-        differing.sort(key=lambda name: len({run.given.get(name) for run in siblings}) == 1)
+        distinct = {name: len({run.settings.get(name) for run in siblings}) for name in siblings[-1].settings}
+        # A long name is cut short. So first come the settings that were changed by hand, and that tell most runs apart.
+        automatic = {name: len({run.given.get(name) for run in siblings}) == 1 for name in distinct}
+        differing = sorted(
+            (name for name in distinct if distinct[name] > 1), key=lambda n: (automatic[n], -distinct[n])
+        )
         title = MODELS[model].title if model in MODELS else model
         for run in siblings:
             values = ((name, run.settings[name]) for name in differing if run.settings.get(name) is not None)

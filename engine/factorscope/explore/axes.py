@@ -38,6 +38,7 @@ class _Feature(NamedTuple):
     values: Array  # one for each item
     more: str  # what a high value is called
     less: str | None = None  # and a low one; the absence of a tag has no name
+    from_events: bool = False  # not from the table of items
 
 
 def describe_axes(train: Ratings, codes: Codes, points: Array) -> list[Axis]:
@@ -54,9 +55,11 @@ def describe_axes(train: Ratings, codes: Codes, points: Array) -> list[Axis]:
     def describe(position: Array) -> Axis:
         correlations = position @ table / len(codes)
         names: dict[bool, list[str]] = {False: [], True: []}  # by whether they are of the high end
-        named = set()
+        named: set[int] = set()
         for column in np.argsort(-np.abs(correlations), kind="stable")[: (np.abs(correlations) > threshold).sum()]:
             rises, feature = bool(correlations[column] > 0), features[column]
+            if feature.from_events and train.item_features and any(features[one].from_events for one in named):
+                continue  # popularity and ratings go together, and would crowd out what the items are
             for end, name in ((rises, feature.more), (not rises, feature.less)):
                 if name and len(names[end]) < _FEATURES_PER_END:
                     names[end].append(name)
@@ -76,11 +79,12 @@ def describe_axes(train: Ratings, codes: Codes, points: Array) -> list[Axis]:
 def _features(train: Ratings, codes: Codes) -> Iterator[_Feature]:
     """Popularity, the mean rating, and whatever the table of items has in numbers, categories and tags."""
     counts = train.item_counts[codes]
-    yield _Feature(np.log1p(counts), "popular", "niche")
+    yield _Feature(np.log1p(counts), "popular", "niche", from_events=True)
     if train.kind == "ratings":
         sums = np.zeros(len(train.items), np.float32)
         np.add.at(sums, train.cells.items, train.cells.values)
-        yield _Feature(np.where(counts, sums[codes] / counts.clip(1), train.scale.mean), "well rated", "poorly rated")
+        means = np.where(counts, sums[codes] / counts.clip(1), train.scale.mean)
+        yield _Feature(means, "well rated", "poorly rated", from_events=True)
     if train.item_features is None:
         return
     for name, kind in train.item_features.kinds.items():

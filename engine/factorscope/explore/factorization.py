@@ -128,6 +128,14 @@ class PrincipalFactors:
         sample = self.user_vectors(evenly(len(self.factors.P), _SAMPLE))
         return np.asarray(np.sqrt(np.square(sample).mean(axis=0)))
 
+    def leanings(self, vector: Floats) -> Floats:
+        """How far one user leans along each axis, relative to other users, scaled to a root mean square of 1.
+
+        The scaling takes out the vector's length, which mostly says how many events the user has.
+        """
+        relative = vector / (self.user_spread + 1e-30)
+        return np.asarray(relative / (np.sqrt(np.square(relative).mean()) + 1e-30))
+
     def fill(self, matrix: MatrixSlice) -> FilledSlice:
         """A copy of what it takes to fill in a slice. It stays as it is while the model goes on training."""
         factors, unit = self.factors, np.float32(self.factors.unit)

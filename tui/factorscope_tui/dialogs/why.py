@@ -1,5 +1,6 @@
 """Why an item has its score."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import factorscope as fs
@@ -9,36 +10,50 @@ from factorscope_tui.drawing.lines import Line, bar
 from factorscope_tui.widgets import items
 from factorscope_tui.widgets.listing import Column, Row
 
+_MOST_FEATURES = 5
 
-def why(run: "fs.Run", person: Any, item: Any) -> TablePage:
-    """The score as a sum, and the events that contributed most. `person` is a user's id, or a newcomer's ratings."""
+
+def why(run: "fs.Run", person: Any, item: Any, history: "fs.Ratings | None" = None) -> TablePage:
+    """The score as a sum, split by signal, by feature and by event, as far as the model can.
+
+    `person` is a newcomer's ratings, or a user's id, whose events are taken from `history` if that is given.
+    """
     model, train = run.model, run.model.fitted.train
-    found = (
-        model.explain_for(person, item, skip_dislikes=True) if isinstance(person, dict) else model.explain(person, item)
-    )
-    rating = "predicted rating"
-    content = [_sum(rating if model.gives == "stars" else "score", found)]
+    if isinstance(person, dict):
+        found = model.explain_for(person, item, skip_dislikes=True)
+    else:
+        found = model.explain(person, item, history=history)
+    above = [_sum("prediction" if model.gives == "stars" else "score", found)]
     if found.liking:
         chosen, liked, power, predicted = found.liking
         product = f" = relevance {chosen:.3f} × chance of liking {liked:.2f}^{power:g}"
-        content = [[("score ", "muted"), (f"{found.score:.3f}", "bold accent"), (product, "")], _sum(rating, predicted)]
-    for name, parts in (("By signal", found.signals), ("By feature", found.features)):
-        if largest := sorted(parts.items(), key=lambda part: -abs(part[1]))[:3]:
-            listed = ", ".join(f"{text.safe(label)} {value:+z.2f}" for label, value in largest)
-            content.append([(f"{name}: ", "muted"), (listed, "")])
-    rows = text.records(train.titled(found.strongest(6)))
-    most = max((abs(row["effect"]) for row in rows), default=0) or 1
-    effect = Column(
-        "contribution", lambda row: f"{row['effect']:+.3f} {bar(abs(row['effect']) / most, 10)}", 18,
-        role=lambda row: "primary" if row["effect"] > 0 else "accent",
-    )  # fmt: skip
-    how = "All of them add up to the personal part." if found.exact else f"For {model.title} this is an approximation."
-    return TablePage(
-        rows,
-        (items.rated(train.kind), items.TITLE, items.YEAR, effect),
-        f"The {train.kind} that moved it most. {how}{_low_rating_note(model, rows)}",
-        content,
+        score = [("score ", "muted"), (f"{found.score:.3f}", "bold accent"), (product, "")]
+        above = [score, _sum("prediction", predicted)]
+    events = text.records(train.titled(found.strongest(6)))
+    features = sorted(found.features.items(), key=lambda part: -abs(part[1]))[:_MOST_FEATURES]
+    groups = {"signal": _parts(found.signals.items()), "feature": _parts(features), "event": events}
+    largest = {by: max((abs(row["effect"]) for row in rows), default=0) or 1 for by, rows in groups.items()}
+    rated = items.rated(train.kind)
+    columns = (
+        Column("from", lambda row: rated.text(row) if "rating" in row else row["by"], 8, True, "accent"),
+        Column("", lambda row: text.title(row) if "item" in row else text.safe(row["part"])),
+        Column(
+            "contribution",
+            lambda row: f"{row['effect']:+z.3f} {bar(abs(row['effect']) / largest[row['by']], 10)}",
+            18,
+            role=lambda row: "primary" if row["effect"] > 0 else "accent",
+        ),
     )
+    ways = [f"by {by}" for by, rows in groups.items() if rows and by != "event"]
+    split = f"The score is split {', '.join(ways)} and by event. " if ways else ""
+    whole = "the personalized part" if found.taste != found.score else "the score"
+    how = f"all of them add up to {whole}" if found.exact else f"for {model.title}, their parts are approximate"
+    note = f"{split}These {train.kind} moved it most; {how}.{_low_rating_note(model, events)}"
+    return TablePage([{"by": by} | row for by, rows in groups.items() for row in rows], columns, note, above)
+
+
+def _parts(named: Iterable[tuple[str, float]]) -> list[Row]:
+    return [{"part": name, "effect": value} for name, value in named]
 
 
 def _low_rating_note(model: "fs.Model", rows: list[Row]) -> str:
@@ -57,8 +72,10 @@ def _low_rating_note(model: "fs.Model", rows: list[Row]) -> str:
 
 def _sum(name: str, found: "fs.Explanation") -> Line:
     parts = {"mean": found.mean, "user bias": found.user_bias, "item bias": found.item_bias}
-    terms = {label: value for label, value in parts.items() if value} | {"personal": found.taste}
-    content: Line = [(f"{name} ", "muted"), (f"{found.score:z.2f}", "bold accent"), (" =", "muted")]
-    return content + [
-        span for label, value in terms.items() for span in ((f" {value:+z.2f} ", "bold"), (label, "muted"))
-    ]
+    terms = {label: value for label, value in parts.items() if value}
+    line: Line = [(f"{name} ", "muted"), (f"{found.score:z.{2 if terms else 3}f}", "bold accent")]
+    if terms:
+        line.append((" =", "muted"))
+        for label, value in (terms | {"personalized": found.taste}).items():
+            line += [(f" {value:{'+' * (label != 'mean')}z.2f} ", "bold"), (label, "muted")]
+    return line

@@ -29,6 +29,7 @@ class Trace:
     ended: bool = False
     charts: tuple[Chart, ...] = ()  # shown in place of the curve
     heat: HeatMap | None = None  # and so is this
+    signals: dict[str, float] = field(default_factory=dict)  # each one's share of a blend's score
     best: dict[str, Any] | None = None  # the settings that won a sweep or a grid
 
 
@@ -61,7 +62,7 @@ def of_trace(trace: Trace, previous: Trace | None) -> Sequence[Chart]:
 
     name, level = trace.baseline or ("", 0)
     behind = [
-        Series(f"{name.lower()} {level:.4f}", [(x, level) for x in span if name], "muted", "level"),
+        Series(f"baseline: {name.lower()} {level:.4f}", [(x, level) for x in span if name], "muted", "level"),
         series(_difference(previous, trace) if previous else "", previous, HELD_OUT, "muted", "faint"),
     ]
     held_out = series(
@@ -81,7 +82,7 @@ def _difference(other: Trace, trace: Trace) -> str:
     if other.model != trace.model:
         return fs.MODELS[other.model].title
     differing = {name: value for name, value in other.settings.items() if trace.settings.get(name) != value}
-    return f"with {text.settings(differing)}:" if len(differing) == 1 else "before"
+    return f"{text.settings(differing)}:" if len(differing) == 1 else "before"
 
 
 def of_spectrum(spectrum: Any) -> tuple[Chart, Chart]:

@@ -68,7 +68,7 @@ def draw(
         above.append([(lead, "faint"), (named.items[column], "bold accent" if column == cursor[1] else "")])
     if factors:
         edge = layout.label + block + _GAP + strip - 3
-        vectors: list[Line] = [[(fit(f"   Qᵀ: {first.Q.shape[1]} factors per item", block + 3), "bold good")]]
+        vectors: list[Line] = [[(fit(f"   Qᵀ: {len(factors)} of {first.Q.shape[1]} factors", block + 3), "bold good")]]
         for k in factors:
             cells = [(_cell(_weight(first.Q[column, k])), factor_role(k, column == cursor[1])) for column in columns]
             vectors.append([(f"f{k + 1} ", "muted"), *cells])
@@ -80,7 +80,7 @@ def draw(
     if layout.factors:
         header += [("P:", "bold good"), (fit("".join(_cell(f"f{k + 1}") for k in factors)[2:], strip - 2), "muted")]
     for model in models:
-        alone = "filled in: predictions" if model.predicts_values else "filled in: scores"
+        alone = "R, filled in" if model.predicts_values else "scores for R"
         header.append((fit(f" {alone if len(models) == 1 else model.title}", block + _GAP), "bold"))
 
     body: list[Line] = []
@@ -117,7 +117,7 @@ def truth(named: NamedSlice, cursor: tuple[int, int]) -> str:
     for values, side in ((named.matrix.train, "in the training set"), (named.matrix.held_out, "held out for testing")):
         if not math.isnan(value := values[cursor]):
             return f"true {noun} {value:{'.3g' if named.kind == 'prices' else 'g'}}, {side}"
-    return f"no {noun}: a hole"
+    return f"a hole, with no {noun}"
 
 
 def cell_sum(model: ModelSlice, rank: int, cursor: tuple[int, int], name: str) -> Line:

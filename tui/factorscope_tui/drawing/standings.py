@@ -36,7 +36,7 @@ def intervals(
 ) -> list[Line]:
     """For each metric, a row for each run with the best first. NDCG has bars from 0; RMSE has a zoomed axis."""
     by_run = {entry.run: entry for entry in entries}
-    names = min(max(len(entry.name) for entry in entries), width // 3)
+    names = min(max(len(entry.name) for entry in entries), width * 3 // 8)
     room = max(width - names - _VERDICT - 12, 8)
     drawn: list[Line] = []
     for name, standings in found.items():

@@ -19,6 +19,7 @@ from factorscope_tui.panes.base import Pane
 from factorscope_tui.source import Source
 from factorscope_tui.widgets.canvas import Canvas
 from factorscope_tui.widgets.listing import Column, Listing, Row, plain
+from factorscope_tui.workbench import tasks
 
 _WIDTH_NEEDED = {"recall": 100, "mae": 110, "map": 120, "hit": 130, "mrr": 140}  # of the table, to show a metric
 _STORED = (
@@ -91,7 +92,7 @@ class ComparePane(Pane):
         listing.show(rows, columns, self.waiting)
         if under_cursor and listing.cursor:
             listing.go([row["run"] for row in rows].index(under_cursor.id))
-        self.canvas("verdict").paint(_verdict, self._findings(best), self.run, self.data.kind)
+        self.canvas("verdict").paint(_verdict, self._findings(best), self.run, self.data.kind, self._learnt())
         if self.has_class("-tall"):
             self._draw_trade_off()
 
@@ -107,6 +108,13 @@ class ComparePane(Pane):
         axes = ("seconds", "rmse") if self.data.kind == "prices" else (f"coverage@{k}", f"ndcg@{k}")
         canvas.label("The marked runs" if self.state.marked else "The first six runs", "v compares them in depth")
         canvas.paint(standings.scatter, entries, self.state.runs, *axes)
+
+    def _learnt(self) -> str:
+        """What the run under the cursor learnt, if it is a blend. Reading any other run's file would be in vain."""
+        if not (run := self.run) or run.model_id != "blend":
+            return ""
+        answer = self.ask("learnt", _signal_shares, run)
+        return answer.value or "" if answer.question == (_signal_shares, (run,)) else ""
 
     def _findings(self, best: dict[str, Row]) -> list[Line]:
         """Which runs win, after a caution if few users decide it; and what the sorted column means."""
@@ -206,12 +214,17 @@ def _column(name: str, best: Row) -> Column:
     )
 
 
-def _verdict(findings: list[Line], run: "fs.Run | None", kind: str, width: int, height: int) -> list[Line]:
+def _verdict(findings: list[Line], run: "fs.Run | None", kind: str, learnt: str, width: int, height: int) -> list[Line]:
     if not run:
         return findings
     command = f"factorscope map {run.id}" if kind == "prices" else f"factorscope recommend {run.id} --user ID"
-    settings = lines.fit(text.settings(run.settings), width)
+    settings = lines.fit(learnt or text.settings(run.settings), width)
     return [*findings, [("In a shell: ", "muted"), (command, "primary")], [(settings, "muted")]]
+
+
+def _signal_shares(run: "fs.Run") -> str:
+    shares = ", ".join(f"{text.safe(name)} {share:.0%}" for name, share in tasks.signal_shares(run.model).items())
+    return shares and f"Learnt: {shares}"
 
 
 def _stored_runs() -> list[Row]:

@@ -120,10 +120,13 @@ class FactorsPane(Pane, can_focus=True):
             high.show([], ())
             return
         principal, rows = answer.value
-        people = self.ask("people", _people, principal, state.user, state.known_ratings).value or {}
+        people = self.ask("people", _people, principal, state.user, [*state.known_ratings.items()]).value or {}
         user = text.safe(self.data.split.train.users.values[state.user])
         whose = f"U: {'' if self.data.kind == 'prices' else 'user '}{user}" + "  Y: you" * ("Y" in people)
-        axes.label(f"The factors of {principal.fitted.algorithm.title}", f"{whose}  r: how well the label fits, 0 to 1")
+        axes.label(
+            f"The factors of {principal.fitted.algorithm.title}, by share of variance",
+            f"{whose}  r: how well the label fits, 0 to 1",
+        )
         axes.show(rows, _axis_columns(people, 11 if axes.size.width < 110 else 25))
         for end, listing in (("low", low), ("high", high)):
             row = axes.row or rows[0]
@@ -211,11 +214,11 @@ def _axes(run: "fs.Run") -> "tuple[PrincipalFactors, list[Row]]":
     ]
 
 
-def _people(principal: "PrincipalFactors", user: int, my_ratings: dict[str, float]) -> dict[str, list[float]]:
-    """The positions of the selected user (U) and of you (Y) on each axis, in units of the users' spread."""
+def _people(principal: "PrincipalFactors", user: int, my_ratings: list[tuple[str, float]]) -> dict[str, list[float]]:
+    """How far the selected user (U) and you (Y) lean along each axis."""
     vectors: dict[str, Any] = {"U": next(iter(principal.user_vectors(slice(user, user + 1))), None)}
-    vectors["Y"] = principal.newcomer_vector(my_ratings) if my_ratings else None
-    return {who: (one / (principal.user_spread + 1e-30)).tolist() for who, one in vectors.items() if one is not None}
+    vectors["Y"] = principal.newcomer_vector(dict(my_ratings)) if my_ratings else None
+    return {who: principal.leanings(one).tolist() for who, one in vectors.items() if one is not None}
 
 
 def _axis_columns(people: dict[str, list[float]], gauge_width: int) -> tuple[Column, ...]:
@@ -225,7 +228,7 @@ def _axis_columns(people: dict[str, list[float]], gauge_width: int) -> tuple[Col
 
     return (
         Column("", lambda row: f"f{row['factor']}", 3, role="bold"),
-        Column("var.", lambda row: f"{row['variance']:.0%}", 4, True, "muted"),
+        Column("share", lambda row: f"{row['variance']:.0%}", 5, True, "muted"),
         Column("low end", partial(_end, "low"), right=True),
         Column("", gauge, gauge_width, role="accent"),
         Column("high end", partial(_end, "high")),

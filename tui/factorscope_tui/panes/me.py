@@ -1,7 +1,7 @@
 """Pane 6: rate a few items, and get a list of your own."""
 
 from functools import partial
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -21,6 +21,8 @@ from factorscope_tui.workbench.questions import Answer
 
 _LIKED = Column("", lambda row: "✓", 1, role="accent")
 _UNUSED = Column("", lambda row: "" if row["used"] else "!", 1, role="error")
+# Ratings as a list, the latest last. Two dicts in different orders are equal, and would be taken for one question.
+_InOrder: TypeAlias = list[tuple[str, float]]
 
 
 class _MyLists(NamedTuple):
@@ -33,6 +35,7 @@ class MePane(ListsPane):
     NAME, OVERLAY = "Me", "me"
     HELP = (
         "Each rating is folded into the model in view at once, with no retraining, and is kept for the next start. "
+        "Models that follow a sequence weigh the latest ratings most, and rating an item again makes it the latest. "
         "The suggestions are well-known items that would tell the model most."
     )
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -65,11 +68,12 @@ class MePane(ListsPane):
         if kind == "prices":
             answer = Answer(error="Prices have nothing to rate.")
         elif state.run:
-            answer = self.ask("lists", _lists, state.run, self.person, state.n, state.filters)
+            answer = self.ask("lists", _lists, state.run, [*self.person.items()], state.n, state.filters)
         suggested.label("Like any of these? Pick a few" if kind == "counts" else "Seen any of these? Rate a few")
-        own = self.ask("rated", _rated, self.data, state.my_ratings, self.person).value or []
+        own = self.ask("rated", _rated, self.data, [*state.my_ratings.items()], self.person).value or []
         unused = sum(not row["used"] for row in own)
-        rated.label(f"Your ratings: {len(own)}", f"{unused} off the scale (!): x removes" * bool(unused))
+        note = f"{unused} off the scale (!): x removes" if unused else "the latest first" * (len(own) > 1)
+        rated.label(f"Your ratings: {len(own)}", note)
         columns = *[_UNUSED] * bool(unused), _LIKED if kind == "counts" else items.rated(kind), *items.about(own)
         rated.show(own, columns, "None yet. Press enter on an item, or / to search." * (kind != "prices"))
         if not answer or not (found := answer.value):
@@ -139,17 +143,18 @@ class MePane(ListsPane):
             )
 
 
-def _rated(data: Data, my_ratings: dict[str, float], used: dict[str, float]) -> list[Row]:
+def _rated(data: Data, in_order: _InOrder, used: dict[str, float]) -> list[Row]:
     """The user's ratings of items in this data, the latest first, with those that do not fit its scale."""
     import pandas as pd
 
+    my_ratings = dict(in_order)
     train, ids = data.split.train, list(my_ratings)
     columns = {"item": train.items.as_stored(ids), "rating": my_ratings.values(), "used": [one in used for one in ids]}
     return text.records(train.titled(pd.DataFrame(columns)[train.items.find(ids) >= 0][::-1]))
 
 
-def _lists(run: "fs.Run", my_ratings: dict[str, float], n: int, filters: dict[str, Any]) -> _MyLists:
-    model = run.model
+def _lists(run: "fs.Run", in_order: _InOrder, n: int, filters: dict[str, Any]) -> _MyLists:
+    model, my_ratings = run.model, dict(in_order)
     top = model.recommend_for(my_ratings, n, stars=True, skip_dislikes=True, **filters)
     personal, top = top.attrs["basis"] == "ratings", model.fitted.train.titled(top)
     basis = f"For you, by {model.title}" if personal else "The most popular, until you rate something well"

@@ -10,7 +10,7 @@ from textual.containers import Vertical
 import factorscope as fs
 from factorscope_tui import text
 from factorscope_tui.dialogs.forms import Field, Form, Picker, paragraph
-from factorscope_tui.drawing import charts, curves, heat, metrics
+from factorscope_tui.drawing import charts, curves, heat, lines, metrics
 from factorscope_tui.panes.base import Pane
 from factorscope_tui.state import PACES
 from factorscope_tui.widgets.canvas import Canvas
@@ -23,6 +23,18 @@ _FORM = (
 _MODELS = (Column("", lambda row: row["title"], 14, role="bold"), Column("", lambda row: row["about"], role="muted"))
 _SHOWN_METRICS = "rmse", "ndcg", "precision", "coverage"
 _ADJUST = "Lower or raise the setting and train a draft, or change the model"
+# What raising a setting does, for the names that mean the same in every model.
+_WHICH_WAY = {
+    "factors": "More capture finer tastes, but overfit sooner.",
+    "epochs": "Too few underfit; too many can overfit.",
+    "lr": "Higher learns faster, until it diverges.",
+    "reg": "Raise it against overfitting; too much underfits.",
+    "bias_reg": "Higher trusts a few ratings less.",
+    "alpha": "Higher favours seen items over the holes.",
+    "neighbours": "More are smoother, and slower.",
+    "min_ratings": "Higher gives safer, better-known lists.",
+    "half_life": "Shorter follows recent events more closely.",
+}
 _MOST_GRID_VALUES = 8
 _RESULTS = "@results"  # the key of the row that heads the metrics
 
@@ -91,7 +103,9 @@ class TrainPane(Pane):
         if self.state.setting not in keys:
             self.state.setting = None
         form.go(keys.index(self.state.setting))
-        self.canvas("about").paint(paragraph, rows[form.cursor]["about"], "muted")
+        about, words = self.canvas("about"), rows[form.cursor]["about"]
+        about.styles.height = max(len(paragraph(words, "", about.size.width or 25, 0)), 5) + 2
+        about.paint(paragraph, words, "muted")
 
     def _form_rows(self) -> list[Row]:
         """The model, its settings, and the metrics of its last training."""
@@ -103,9 +117,9 @@ class TrainPane(Pane):
 
         rows = [row(None, "model", kind.title, f"{kind.summary}.", "bold accent")]
         for name, declared in kind.declared().items():
-            value, about = text.setting(used[name]), f"{declared.help}."
+            value, about = text.setting(used[name]), f"{declared.help}. {_WHICH_WAY.get(name, '')}".strip()
             if name not in given and declared.default is None:
-                value, about = f"auto {value}".strip(), f"{about} On auto, it is chosen on a validation set."
+                value, about = f"auto {value}".strip(), f"{about} Auto is chosen on validation."
             rows.append(row(name, name, value, about, "bold accent" * (name in given)))
         wanted = (name for name in metrics.names(self.data.k) if name.partition("@")[0] in _SHOWN_METRICS)
         if trace and (shown := [name for name in wanted if name in trace.metrics]):
@@ -123,9 +137,13 @@ class TrainPane(Pane):
         trace, previous = self.state.trace, self.state.previous
         upper, lower = self.canvas("upper"), self.canvas("lower")
         drawn = curves.of_trace(trace, previous) if trace and (trace.curve or trace.charts or previous) else ()
-        lower.display = len(drawn) > 1
+        signals = trace.signals if trace else {}
+        lower.display = len(drawn) > 1 or bool(signals)
+        lower.label("Learnt: each signal's share of the score" * bool(signals))
         for canvas, chart in zip((upper, lower), drawn, strict=False):
             canvas.paint(charts.draw, chart)
+        if signals:
+            lower.paint(lines.bars, signals, ".0%")
         if trace and trace.heat:
             upper.paint(heat.draw, trace.heat)
         elif not drawn:

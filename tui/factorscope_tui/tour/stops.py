@@ -69,13 +69,14 @@ class _Lesson:
         return Stop("Returns move together", "data", lambda: words)
 
     def factorization(self, model: str) -> Stop:
+        fills = "Plus the mean and each one's offset (bias), it fills in" if model == "funk" else "It fills in"
         words = (
-            "Each user gets a short vector (a row of P), and so does each item (a column of Qᵀ). Multiply the two, "
-            "factor by factor, and add up: that is p·q, large when they match. It gives every cell a value, holes too. "
-            "The arrows pick a cell, - uses fewer factors (a lower rank), and t replays the training."
+            "Each user gets a few numbers, the factors (a row of P), and so does each item (a column of Qᵀ). "
+            f"Multiply them pairwise and add up: p·q is large if they match. {fills} every cell. "
+            "Arrows pick a cell; - uses fewer factors (the rank); t shows it learning."
         )
         if self.data.kind == "prices":
-            words = words.replace("user", "date").replace("item", "asset").replace(", holes too", "")
+            words = words.replace("user", "date").replace("item", "asset")
         return Stop("Matrix factorization", "factors", lambda: words, (model,))
 
     def learning(self) -> Stop:
@@ -94,7 +95,8 @@ class _Lesson:
             "error turns up. That is overfitting. L2 regularization (reg) penalizes large vectors; the dotted curve "
             "is the validation error with reg=0.1. Press → a few times to raise reg, and watch the gap close."
         )
-        start = self._draft("funk", {"epochs": 60, "reg": 0.0}, ("funk", {"epochs": 60, "reg": 0.1}), "reg")
+        few = {"factors": 8, "epochs": 60}  # with many, the training error falls so far that the rest looks flat
+        start = self._draft("funk", few | {"reg": 0.0}, ("funk", few | {"reg": 0.1}), "reg")
         return Stop("Overfitting and regularization", "train", lambda: words, start=start)
 
     def als(self) -> Stop:
@@ -125,7 +127,7 @@ class _Lesson:
         return Stop("Overfitting and regularization", "train", lambda: words, start=start)
 
     def meanings(self, model: str) -> Stop:
-        which = "These are from implicit ALS, which learns who chose what. " * (self.data.kind == "ratings")
+        which = "These are from implicit ALS, which factorizes who rated what. " * (self.data.kind == "ratings")
         words = (
             f"Each factor is an axis on which items, and users (U), have a place. {which}The model never saw a title "
             "or a genre: the labels were found afterwards, from the items at the two ends. ↓ goes to the next factor."
@@ -156,16 +158,19 @@ class _Lesson:
         def conclusion(ndcg: dict[str, float]) -> str:
             if ndcg["funk"] >= ndcg["ials"]:
                 return "Here the best ratings give good lists too; often they do not."
-            return "Predicting how much someone would like an item does not tell which items they will pick."
+            return "Knowing how much one would like an item is not knowing what one picks."
 
         words = (
-            "RMSE scores predicted ratings. NDCG@10 scores a top 10: are the held-out items that the user liked in it?"
+            "Funk SVD is built for RMSE, the error of predicted ratings. NDCG@10 scores a top 10: does it have the "
+            "held-out items that the user liked?"
         )
-        return self._comparison("RMSE is not ranking", words, "ndcg@10", ("funk", "popular", "ials"), conclusion)
+        return self._comparison(
+            "RMSE is not ranking", words, f"ndcg@{self.data.k}", ("funk", "popular", "ials"), conclusion
+        )
 
     def baseline(self) -> Stop:
         words = "NDCG@10 scores a top 10: are the user's held-out items in it? A model has to beat the popular items."
-        return self._comparison("Against a baseline", words, "ndcg@10", ("ials", "popular"))
+        return self._comparison("Against a baseline", words, f"ndcg@{self.data.k}", ("ials", "popular"))
 
     def new_days(self) -> Stop:
         words = "On each held-out date, half of the returns are predicted from the other half."
@@ -226,7 +231,7 @@ class _Lesson:
         def caption() -> str:
             runs = {model: self.workbench.default_run(model) for model in models}
             found = {model: run.metrics[metric] for model, run in runs.items() if run and metric in run.metrics}
-            figures = ", ".join(f"{fs.MODELS[model].title} {value:.3g}" for model, value in found.items())
+            figures = ", ".join(f"{fs.MODELS[model].title} {value:.3f}" for model, value in found.items())
             ending = conclusion(found) if len(found) == len(models) else ""
             return f"{words} {metrics.describe(metric).direction.capitalize()}: {figures}. {ending}" if found else words
 

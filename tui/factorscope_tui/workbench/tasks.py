@@ -82,8 +82,18 @@ def train(
                 after_epoch(model)
             if step.epoch and not last:
                 job.wait_between_epochs(pace())
+    return replace(trace, metrics=training.metrics, seconds=training.seconds, ended=True, **_learnt(model))
+
+
+def signal_shares(model: "fs.Model") -> dict[str, float]:
+    """Each signal's share of the score, for a model that combines several."""
+    return dict(getattr(model.fitted.scorer, "signal_shares", {}))
+
+
+def _learnt(model: "fs.Model") -> dict[str, Any]:
+    """The fields of a `Trace` that show what a finished model learnt."""
     charts = curves.of_spectrum(model.spectrum()) if isinstance(model, fs.TruncatedSVD) else ()
-    return replace(trace, metrics=training.metrics, seconds=training.seconds, ended=True, charts=charts)
+    return {"charts": charts, "signals": signal_shares(model)}
 
 
 def model_slice(model: "fs.Model", data: Data) -> "tuple[PrincipalFactors, ModelSlice]":
@@ -99,10 +109,10 @@ def model_slice(model: "fs.Model", data: Data) -> "tuple[PrincipalFactors, Model
 def trace_of(run: "fs.Run", name: str, split: "fs.Split") -> Trace:
     """A saved run, as it looked when its training ended."""
     kind = fs.MODELS[run.model_id]
-    charts = curves.of_spectrum(run.model.spectrum()) if isinstance(run.model, fs.TruncatedSVD) else ()
     curve, baseline = tuple(map(tuple, run.curve)), fs.Training(kind(), split).baseline()
     epochs = curve[-1][0] if curve else 0
-    return Trace(kind.id, name, run.settings, curve, epochs, baseline, run.metrics, run.seconds, False, True, charts)
+    trace = Trace(kind.id, name, run.settings, curve, epochs, baseline, run.metrics, run.seconds)
+    return replace(trace, ended=True, **_learnt(run.model))
 
 
 def search(job: Job, tuning: "fs.Tuning", show: Callable[[Trace], None]) -> Trace:
@@ -122,7 +132,7 @@ def sweep(job: Job, split: "fs.Split", model: str, setting: str, given: dict[str
     swept = fs.sweep(split, model, setting, fixed=given, progress=lambda at, share: job.report(f"Sweep: {at}", share))
     best = None if swept.attrs["best"] is None else swept.attrs["settings"] | {setting: swept.attrs["best"]}
     label = f"{fs.MODELS[model].title}, by {setting}"
-    return Trace(model, label, ended=True, charts=(curves.of_sweep(swept),), best=best)
+    return Trace(model, label, given, ended=True, charts=(curves.of_sweep(swept),), best=best)
 
 
 def fill_grid(job: Job, grid: "Grid", show: Callable[[Trace], None]) -> None:
@@ -131,6 +141,7 @@ def fill_grid(job: Job, grid: "Grid", show: Callable[[Trace], None]) -> None:
     for share in grid.steps():
         job.report(f"Grid: {len(grid.cells)} done", share)
         if shown != (shown := len(grid.cells)):
-            best, heat = grid.best, HeatMap(grid.axes, grid.measure, dict(grid.cells), grid.best)
-            show(Trace(grid.model, label, ended=share == 1, heat=heat, best=grid.settings(best) if best else None))
+            heat = HeatMap(grid.axes, grid.measure, dict(grid.cells), grid.best)
+            settings = grid.settings(heat.best) if heat.best else None
+            show(Trace(grid.model, label, dict(grid.fixed), ended=share == 1, heat=heat, best=settings))
         job.wait_between_epochs(0)
