@@ -9,10 +9,12 @@ from factorscope_tui.cli import options, output
 @click.command()
 @click.argument("run")
 @click.option("-n", default=10, show_default=True, help="How many factors, the strongest first.")
-@options.table_out
-def axes(run: str, n: int, as_json: bool, path: str | None, replace: bool) -> None:
+@options.destination
+def axes(run: str, n: int, to: output.Destination) -> None:
     """What each factor means, by items and features."""
-    output.table(fs.describe_factors(fs.Runs()[run].model, n), as_json, path, replace)
+    with output.progress("Describing the factors"):
+        described = fs.describe_factors(fs.Runs()[run].model, n)
+    output.write(described, to)
 
 
 COMMANDS = [axes]

@@ -106,11 +106,10 @@ model = together(
 )
 name = click.option("--name", help="A name for the run.")
 naming = together(name, replace)
-table_out = together(
+destination = together(
+    click.option("--format", "form", type=_FORMATS, help="Print the table in this format."),
     click.option("--output", "-o", "path", metavar="FILE", help="Write .csv, .parquet, .jsonl, .md or .tex."),
     replace,
     as_json,
-)
-destination = together(
-    click.option("--format", "form", type=_FORMATS, help="Print the table in this format."), table_out, _as_destination
+    _as_destination,
 )

@@ -87,12 +87,6 @@ def _cell(name: str, one: Any) -> str:
     return f"{one:.10g}" if name in _VERBATIM and isinstance(one, float) and not text.missing(one) else text.cell(one)
 
 
-def table(
-    frames: "pd.DataFrame | Iterable[pd.DataFrame]", as_json: bool, path: str | None = None, replace: bool = False
-) -> None:
-    write(frames, Destination(as_json, None, path, replace))
-
-
 def write(frames: "pd.DataFrame | Iterable[pd.DataFrame]", to: Destination = Destination()) -> None:  # noqa: B008
     """Print or export a table that may come in parts; only one part is held at a time."""
     parts: Iterable[pd.DataFrame] = [frames] if hasattr(frames, "columns") else frames
