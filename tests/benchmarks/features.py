@@ -20,8 +20,7 @@ SETTINGS = {
     "knn": {"neighbours": 50, "shrink": 10},
     "ease": {"reg": 500},
     "bayes": {"factors": 16, "epochs": 20},
-    "blend": {"factors": 64, "alpha": 0.5, "reg": 30, "ease_reg": 500, "liking": 0.5, "novelty": 0.2}
-    | dict.fromkeys(("ials", "broad", "ease", "adjacent", "spells", "popular"), 0.5),
+    "blend": {},
     "bias": {},
 }
 

@@ -113,5 +113,5 @@ def test_a_sweep_shows_under_and_overfitting(demo_split):
 def test_a_search_leaves_out_the_settings_that_the_data_has_no_use_for(frame):
     counts = fs.load(frame.drop(columns="time"), kind="counts")
     trials = fs.tune(counts, "blend", trials=3, fixed={"factors": 4}).trials
-    assert list(trials.columns[2:]) == ["ials", "broad", "ease", "popular", "novelty", "alpha", "reg", "ease_reg"]
+    assert list(trials.columns[2:]) == ["popular", "ease", "ials", "broad", "alpha", "reg", "ease_reg"]
     assert trials["ndcg@10"].notna().all()

@@ -16,10 +16,9 @@ import factorscope
 from factorscope.compute import grid, linalg
 from factorscope.compute.csr import CSR
 from factorscope.compute.pool import Pool
-from factorscope.kernels import biases, bpr, cg, exact, liking, neighbours, scoring, sgd
+from factorscope.kernels import biases, bpr, cg, exact, neighbours, scoring, sgd
 from factorscope.kernels.rng import roll
 from factorscope.kernels.simd import padded
-from factorscope.models.blend.scorer import _normal_cdf
 from factorscope.models.gibbs import _normals
 
 F = np.float32
@@ -190,16 +189,6 @@ def test_pair_scores_leave_out_what_is_unknown(rng):
     out = np.empty(4, F)
     scoring.pair_scores(np.int32([2, -1, 1, -1]), np.int32([3, 0, -1, -1]), P, Q, bu, bi, out)
     np.testing.assert_allclose(out, [P[2] @ Q[3] + bu[2] + bi[3], bi[0], bu[1], 0], rtol=1e-5)
-
-
-def test_weigh_by_the_chance_of_liking(rng):
-    from scipy.special import ndtr
-
-    watch, margins = rng.normal(size=(2, 5, 30)).astype(F)
-    user, noise, posterior = rng.uniform(0.5, 1, (5, 2)).astype(F), rng.random(30, F), rng.random(30, F)
-    twin = np.where(watch > 0, watch * ndtr(margins / np.sqrt(user[:, :1] * noise + user[:, 1:] + posterior)), watch)
-    liking.weigh(watch, margins, user, noise, posterior, _normal_cdf())
-    np.testing.assert_allclose(watch, twin, atol=1e-4)
 
 
 def test_sparse_products_and_transpose(rng, dense):

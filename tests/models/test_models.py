@@ -8,8 +8,6 @@ import pytest
 
 import factorscope as fs
 from factorscope.compute import memory
-from factorscope.models.blend import model as blend
-from factorscope.models.blend.parts import Adjacent, EvenEASE, _cut
 from tests.benchmarks.synthetic import generate
 
 
@@ -88,7 +86,7 @@ def test_implicit_als_lowers_its_loss_to_that_of_the_exact_solve(small):
     assert cg[-1] == pytest.approx(exact[-1], rel=0.003)
 
 
-def test_exact_ease_refuses_a_large_catalogue_before_it_allocates_and_blend_does_without(monkeypatch):
+def test_exact_ease_refuses_a_large_catalogue_before_it_allocates(monkeypatch):
     monkeypatch.setattr(memory, "available", lambda: 16 * 10**9)
     ratings = fs.load(pd.DataFrame({"user": np.arange(100_000) % 500, "item": np.arange(100_000), "plays": 1}))
     tracemalloc.start()
@@ -96,121 +94,6 @@ def test_exact_ease_refuses_a_large_catalogue_before_it_allocates_and_blend_does
         fs.EASE(solver="exact").fit(ratings)
     assert tracemalloc.get_traced_memory()[1] < 10**7
     tracemalloc.stop()
-    assert fs.Blend(factors=4, reg=10, alpha=1).fit(ratings).settings["ease"] == 0
-
-
-def test_blend_is_watching_times_liking(small):
-    from scipy.special import ndtr
-
-    weights = {"ials": 1, "broad": 0.6, "ease": 0, "adjacent": 0, "spells": 0, "popular": 0.1}
-    model = fs.Blend(**weights, novelty=0.2, liking=0.5, factors=8, alpha=0.5, reg=13.5).fit(small.train)
-    lists = model.recommend(n=5, stars=True).query("stars < 5")
-
-    def ials(**settings):
-        return fs.ImplicitALS(epochs=10, **settings).fit(small.train).predict(lists["user"], lists["item"])
-
-    broad = (ials(factors=16, alpha=2, reg=8) + ials(factors=32, alpha=2, reg=16)) / 2
-    counts = small.train.about(lists["item"])["ratings"].to_numpy()
-    watch = ials(factors=8, alpha=0.5, reg=13.5) + 0.6 * broad + 0.1 * 100 * counts / len(small.train)
-    popularity = counts / small.train.item_counts.mean()
-    chance = ndtr((lists["stars"] - 3.75) / lists["std"])
-    acclaim = model.fitted.scorer.bayes.item_bias[small.train.items.find(lists["item"])]
-    boost = popularity**-0.2 * np.exp(-0.28 * 0.5 * acclaim)
-    np.testing.assert_allclose(lists["score"], watch * boost * chance**0.5, atol=1e-4)
-
-
-def test_blend_explains_with_the_chance_of_liking_itself(small):
-    from scipy.special import ndtr
-
-    model = fs.Blend(factors=8, popular=0.01).fit(small.train)
-    listed = model.recommend(small.train.users.values[0], n=999, stars=True).query("0.5 < stars < 5")
-    assert listed["score"].min() < 0 < listed["score"].max()
-    for row in listed[::5].itertuples():
-        why = model.explain(small.train.users.values[0], row.item)
-        watch, chance, power, _ = why.liking
-        assert chance == pytest.approx(ndtr((row.stars - 3.75) / row.std), abs=1e-3)
-        assert watch * chance**power == pytest.approx(row.score, abs=1e-3)
-        assert why.because["effect"].sum() == pytest.approx(why.taste, abs=1e-3)
-
-
-def test_adjacent_is_its_formula():
-    ratings = fs.load(generate(2_000, 50, 90, user_tail=0.5))
-    X, sums = dense(ratings) / 5, np.zeros((ratings.shape[1],) * 2)
-    for _, rated in ratings.to_frame().sort_values("time").groupby("user")["item"]:
-        line = ratings.items.find(rated)
-        for d in range(1, 17):
-            sums[line[d:], line[:-d]] += 1 / d
-    W = ((sums + sums.T) / (ratings.item_counts[:, None] + 10)) ** 1.5
-    np.testing.assert_allclose(every_score(Adjacent().fit(ratings), X), X @ W, rtol=1e-4, atol=1e-6)
-
-
-def test_spells_are_even_runs_of_one_users_ratings_in_order(frame):
-    ratings = fs.load(frame)
-    spells, in_order = _cut(ratings, 20).to_frame(), frame.sort_values(["user", "time"], ignore_index=True)
-    assert spells["item"].tolist() == in_order["item"].tolist()
-    assert spells["user"].is_monotonic_increasing
-    sizes = in_order.groupby(["user", spells["user"].rename("spell")]).size().groupby("user")
-    assert sizes.count().sum() == spells["user"].nunique()
-    assert (sizes.count() == np.ceil(sizes.sum() / 20)).all()
-    assert (sizes.max() - sizes.min() <= 1).all()
-
-
-def sagas():
-    """Everyone rates 12 of 40 trilogies, each in one go. Each film comes in two editions."""
-    rng = np.random.default_rng(0)
-    items = np.concatenate([3 * rng.permutation(40)[:12, None] + np.arange(3) for _ in range(60)]).ravel()
-    return pd.DataFrame(
-        {"user": np.arange(len(items)) // 36, "item": items + 120 * rng.integers(2, size=len(items))}
-    ).assign(rating=rng.integers(3, 6, len(items)), time=10**9 + np.arange(len(items)))
-
-
-def test_blend_learns_from_the_order_of_ratings_and_weighs_it_by_what_it_is_worth():
-    in_order = sagas()
-    shuffled = in_order.assign(time=np.random.default_rng(1).permutation(in_order["time"]))
-    splits = [fs.load(frame).split() for frame in (in_order, shuffled)]
-    models = [fs.Blend(factors=8).fit(train) for train, _ in splits]
-    with_order, without = (fs.evaluate(model, test)["ndcg@10"] for model, (_, test) in zip(models, splits, strict=True))
-    assert with_order > 1.2 * without
-    assert models[0].settings["adjacent"] > models[1].settings["adjacent"]
-
-
-def test_blend_takes_counts_of_any_size(frame):
-    tiny = fs.load(frame.assign(rating=frame["rating"] * 1e-6), kind="counts")
-    assert np.isfinite(fs.Blend(factors=8).fit(tiny).recommend()["score"]).all()
-
-
-@pytest.mark.parametrize("settings", [{"alpha": 1e4, "reg": 1e6}, {"alpha": 0, "reg": 1e-6}])
-def test_blend_takes_settings_at_their_limits(small, settings):
-    assert np.isfinite(fs.Blend(factors=8, **settings).fit(small.train).recommend()["score"]).all()
-
-
-def test_blend_refuses_weights_that_could_do_nothing(frame):
-    timeless = fs.load(frame.drop(columns="time"))
-    assert fs.Blend(factors=8).fit(timeless).settings.items() >= {"adjacent": 0, "spells": 0}.items()
-    with pytest.raises(fs.SettingError, match="spells needs times"):
-        fs.Blend(spells=1).fit(timeless)
-    with pytest.raises(fs.SettingError, match="liking needs stars"):
-        fs.Blend(liking=1).fit(fs.load(frame, kind="counts"))
-    with pytest.raises(fs.SettingError, match="Every weight is 0"):
-        fs.Blend(ials=0, broad=0, ease=0, popular=0).fit(timeless)
-
-
-@pytest.mark.parametrize("shape", [(150, 120), (40, 300)], ids=["full", "thin"])
-def test_even_ease_is_ease_with_weighted_users_and_a_ridge_for_each_item(shape):
-    ratings = fs.load(generate(3_000, *shape, user_tail=0.3))
-    X = dense(ratings) / 5
-    counts = (X > 0).sum(axis=1).to_numpy()
-    gram = X.T.to_numpy() * counts**-0.5 / np.average(counts**-0.5, weights=counts) @ X.to_numpy()
-    G = np.linalg.inv(gram + 20 * np.diag(1 + 0.1 * gram.diagonal() / gram.diagonal().mean()))
-    twin = X @ (np.eye(len(G)) - G / G.diagonal())
-    np.testing.assert_allclose(every_score(EvenEASE(reg=20).fit(ratings), X), twin, atol=1e-4)
-
-
-def test_blend_leaves_ease_out_where_it_would_take_too_long(small, monkeypatch):
-    monkeypatch.setattr(blend, "_LARGEST_INVERSE", 10)
-    with pytest.raises(fs.SettingError, match="ease_reg needs EASE"):
-        fs.Blend(ease_reg=100).fit(small.train)
-    assert fs.Blend(factors=8).fit(small.train).settings["ease"] == 0
 
 
 def peak_memory(action):

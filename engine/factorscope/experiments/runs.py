@@ -115,6 +115,11 @@ class Run:
         return cast("type[Model]", type(fitted.algorithm))(**self.given).with_fitted(fitted)
 
     @property
+    def signal_shares(self) -> dict[str, float]:
+        """`Model.signal_shares`. This reads the model from its file."""
+        return self.fitted.scorer.signal_shares
+
+    @property
     def test(self) -> "Ratings":
         if self._test is None:
             from factorscope.store.models import read_test

@@ -26,6 +26,9 @@ def _from_1(manifest: Json) -> Json:
         run["held_out"] = "by time" if run["split"]["by"] == "time" else "at random"
         rule = {key: run["split"][key] for key in ("by", "test")} | {"seed": run["split"]["seed"] or 0, "at": None}
         sides = {side: data | {"split": rule} for side, data in sides.items()}
+    if manifest["model"] == "blend":  # its scorer keeps the value
+        for settings in (manifest["given"], manifest["settings"]):
+            settings.pop("novelty", None)
     return manifest | sides | {"version": 2, "scorer": _value_from_1(manifest["scorer"])}
 
 

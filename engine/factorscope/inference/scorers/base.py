@@ -92,6 +92,11 @@ class Scorer(ABC):
         return None
 
     @property
+    def signal_shares(self) -> dict[str, float]:
+        """For a score that joins several signals, each one's share, the largest first."""
+        return {}
+
+    @property
     def vectors(self) -> tuple[Floats, Floats] | None:
         """The users' and the items' vectors, if there are any."""
         return None

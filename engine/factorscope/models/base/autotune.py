@@ -22,7 +22,10 @@ from factorscope.inference.fitted import Fitted
 from factorscope.models.base.trainer import SearchAxis, SearchSpace, Trainer
 
 Settings: TypeAlias = dict[str, Any]
+Yielded = TypeVar("Yielded")
 Report = TypeVar("Report")
+Result = TypeVar("Result")
+AnyTrainer = TypeVar("AnyTrainer", bound=Trainer)
 
 DEPTH = 20  # NDCG this deep has more hits than NDCG@10, and so less noise
 VALIDATION_USERS = 2_000
@@ -40,31 +43,48 @@ def validation_holdout(train: Ratings, seed: int) -> Holdout | None:
 
 def choose(model: Trainer, train: Ratings, pool: Pool) -> Generator[float, None, Settings]:
     """Yields the share of the budget that is spent, and returns a value for each unset setting."""
-    unset = {name for name, value in model.given.items() if value is None}
-    chosen = {name: value for name, value in model.derived(train).items() if name in unset} if unset else {}
-    if not (unset := unset - set(chosen)):
+    chosen, space, start = _plan(model, train)
+    if not start and not space.checkpoints:
         return chosen
     model = replace(model, **chosen)
-    space = model.search_space(train)
-    axes = {name: axis for name, axis in space.axes.items() if name in unset}
-    space = space._replace(axes=axes, checkpoints=space.checkpoints if "epochs" in unset else ())
-    start: Settings = {name: _rounded(model, name, axis.start) for name, axis in axes.items()}
     holdout = validation_holdout(train, getattr(model, "seed", 0))
     if holdout is None or (model.gives != "stars" and not len(holdout.evaluation_users())):
-        epochs = space.checkpoints
-        return chosen | start | ({"epochs": epochs[len(epochs) // 2]} if epochs else {})
+        return chosen | start | _middle_epochs(space)
     return chosen | (yield from Search(model, space, holdout, pool).run(start))
 
 
+def with_starting_settings(model: AnyTrainer, train: Ratings) -> AnyTrainer:
+    """The model with each unset setting where the search would start, which follows from the data's shape."""
+    chosen, space, start = _plan(model, train)
+    return replace(model, **(chosen | start | _middle_epochs(space)))
+
+
+def _plan(model: Trainer, train: Ratings) -> tuple[Settings, SearchSpace, Settings]:
+    """The unset settings that need no search, the space of the others, and the start in it."""
+    unset = {name for name, value in model.given.items() if value is None}
+    chosen = {name: value for name, value in model.derived(train).items() if name in unset} if unset else {}
+    if not (unset := unset - set(chosen)):
+        return chosen, SearchSpace({}), {}
+    space = replace(model, **chosen).search_space(train)
+    axes = {name: axis for name, axis in space.axes.items() if name in unset}
+    space = space._replace(axes=axes, checkpoints=space.checkpoints if "epochs" in unset else ())
+    return chosen, space, {name: _rounded(model, name, axis.start) for name, axis in axes.items()}
+
+
+def _middle_epochs(space: SearchSpace) -> Settings:
+    return {"epochs": space.checkpoints[len(space.checkpoints) // 2]} if space.checkpoints else {}
+
+
 def relay(
-    choosing: Generator[float, None, Settings], report: Callable[[float], Report]
-) -> Generator[Report, None, Settings]:
-    """The same search, with `report` applied to each share that it yields."""
+    work: Generator[Yielded, None, Result], report: Callable[[Yielded], Report]
+) -> Generator[Report, None, Result]:
+    """The same work, with `report` applied to each thing that it yields."""
     try:
         while True:
-            yield report(next(choosing))
+            yield report(next(work))
     except StopIteration as end:
-        return dict(end.value)
+        result: Result = end.value
+        return result
 
 
 class Trial(NamedTuple):

@@ -67,6 +67,14 @@ class Model(Trainer):
         """Whether the fitted model predicts ratings."""
         return self.fitted.predicts_ratings
 
+    @property
+    def signal_shares(self) -> dict[str, float]:
+        """What a `Blend` learnt: each signal's share in ordering the candidates, the largest first.
+
+        The shares add up to 1. Other models have none.
+        """
+        return self.fitted.scorer.signal_shares
+
     def with_fitted(self, fitted: Fitted) -> Self:
         """A new model with these settings, as if fitting it had given `fitted`."""
         model = replace(self)

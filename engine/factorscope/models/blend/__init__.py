@@ -1,4 +1,4 @@
-"""The model to use for lists: its parts, and how much each of them counts."""
+"""The model to use for lists: signals that propose candidates, and a ranker that orders them."""
 
 from factorscope.models.blend.model import Blend
 

@@ -1,66 +1,68 @@
-"""`Blend`: which parts it has, and the order in which they are chosen and fitted."""
+"""`Blend`: which signals it has, and the order in which they and the ranker are fitted."""
 
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from factorscope.compute.pool import Pool
 from factorscope.dataset.ratings import Ratings
 from factorscope.errors import SettingError
-from factorscope.inference.explanation import Attribution, Explanation, Liking
-from factorscope.inference.fitted import Fitted
+from factorscope.inference.explanation import Attribution
 from factorscope.inference.query import Query
 from factorscope.inference.scorers.base import Scorer
-from factorscope.inference.scorers.factors import Posterior
-from factorscope.models.base import autotune
+from factorscope.inference.scorers.factors import Factors
+from factorscope.models.base.autotune import relay, with_starting_settings
 from factorscope.models.base.implicit import ImplicitModel
-from factorscope.models.base.model import Model
-from factorscope.models.base.settings import factors_setting, seed_setting, setting
+from factorscope.models.base.settings import Value, factors_setting, seed_setting, setting
 from factorscope.models.base.trainer import Step
 from factorscope.models.bayes import BayesianMF
-from factorscope.models.blend.parts import SPELLS, Adjacent, EvenEASE, Share, Spells, broadened
-from factorscope.models.blend.scorer import WATCH, Blended
-from factorscope.models.blend.weighing import weigh
+from factorscope.models.blend import signals, validation
+from factorscope.models.blend.format_1 import ProductBlend
+from factorscope.models.blend.histories import user_context
+from factorscope.models.blend.ranker import Examples, Ranker
+from factorscope.models.blend.retrieval import values_at
+from factorscope.models.blend.scorer import RankedBlend
+from factorscope.models.blend.signals import Columns, ModelSignal, Signal, broadened
 from factorscope.models.ease import EASE
 from factorscope.models.ials import ImplicitALS
 
-_LARGEST_INVERSE = 15_000  # EASE's time grows with the cube of this
-_WEIGHTS = {"ials": 0.06, "broad": 0.15, "ease": 0.45, "adjacent": 0.5, "spells": 0.16, "popular": 0.25}
-_START = _WEIGHTS | {"novelty": 0.15, "liking": 0.55}
+Result = TypeVar("Result")
+
+SIGNALS = ("popular", "trend", "repeats", "adjacent", "spells", "ease", "ials", "broad", "liking")
+_SWEEPS, _VALIDATION_SWEEPS = 200, 25  # Bayesian MF's. The ranker hardly depends on how exact the ratings are.
 
 
 def _weight_setting(of: str) -> Any:
-    return setting(f"Weight of {of}", limits=(0.0, 100.0), search=(0.0, 2.0))
+    return setting(f"Times the learnt weight of {of}", limits=(0.0, 100.0), search=(0.0, 2.0))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Blend(ImplicitModel):
-    """Will they watch it, times will they like it:
+    """A two-stage model. Cheap signals propose candidates, and an additive ranker orders them:
 
-        score = watch × Φ((stars - liked) / σ)^liking
-        watch = (ials·ImplicitALS + broad·Broad + ease·EASE + adjacent·Adjacent + spells·Spells + popular·Share) × boost
-        boost = popularity^-novelty × exp(-0.28·liking·b_i)
+        score = Σ weight_s × f_s(signal s for this user and item)
 
-    Broad is the mean of two more implicit ALS, of 16 and of 32 factors. `Adjacent` and `Spells` learn from
-    the order in which each user rated, and so need times. Share is the item's percentage of all ratings, which
-    carries the lists where the data is too thin for the rest. The stars, σ and the item's bias b_i are
-    `BayesianMF`'s, and the stars are what `predict` gives. Counts have no stars, so their score is `watch` alone.
-    A part that does not suit the data, such as EASE for a very large catalogue, gets the weight 0.
+    Each f_s is learnt on a validation split of the kind that is asked for, with the signals computed as they stood
+    before it. So the same model follows trends for later events, and fills holes for a random split.
+    `signal_shares` says what it learnt. Each weight is 1 where the signal suits the data and the split, and 0 leaves
+    the signal out. `predict` gives the ratings of the `BayesianMF` behind `liking`.
     """
 
-    id, title, summary, gives = "blend", "Blend", "The best lists: will watch, times will like", "score and stars"
+    id, title, summary = "blend", "Blend", "The best lists: many signals, ranked for the question asked"
+    gives = "score and stars"
 
-    ials: float | None = _weight_setting("implicit ALS")
-    broad: float | None = _weight_setting("broad tastes: implicit ALS with few factors")
+    popular: float | None = _weight_setting("all-time popularity")
+    trend: float | None = _weight_setting("recent popularity and the item's age")
+    repeats: float | None = _weight_setting("the user's own repeats and their rhythm")
+    adjacent: float | None = _weight_setting("items taken one after the other")
+    spells: float | None = _weight_setting("items taken in the same period")
     ease: float | None = _weight_setting("EASE")
-    adjacent: float | None = _weight_setting("items rated one after the other")
-    spells: float | None = _weight_setting("items rated in the same spell")
-    popular: float | None = _weight_setting("what everyone rates")
-    novelty: float | None = setting("Discount on popular items", limits=(-0.5, 1.0), search=(0.0, 0.4))
-    liking: float | None = setting("Power of the chance of liking", limits=(0.0, 10.0), search=(0.0, 2.0))
-    factors: int = factors_setting(128)
+    ials: float | None = _weight_setting("implicit ALS")
+    broad: float | None = _weight_setting("implicit ALS with 16 factors")
+    liking: float | None = _weight_setting("the chance of liking")
+    factors: int = factors_setting(64)
     alpha: float | None = setting("Implicit ALS's alpha", limits=(0.0, 1e4), search=(0.05, 20.0))
     reg: float | None = setting("Implicit ALS's reg", limits=(1e-6, 1e6), search=(1.0, 1000.0))
     ease_reg: float | None = setting("EASE's reg", limits=(0.01, 1e9), search=(5.0, 5000.0))
@@ -68,125 +70,159 @@ class Blend(ImplicitModel):
 
     def check(self, train: Ratings) -> None:
         super().check(train)
-        for name, need in _unmet_needs(train).items():
+        needs = _unmet_needs(train)
+        for name, need in needs.items():
             if getattr(self, name):
                 raise SettingError(f"{name} needs {need}, and this data has none. Leave it unset.")
-        settled = self.given | self.derived(train)
-        if self.ease_reg is not None and self.ease is None and settled["ease"] == 0:
-            raise SettingError("ease_reg needs EASE, which is left out on so large a catalogue. Leave it unset.")
-        if all(settled[name] == 0 for name in WATCH):
-            raise SettingError(f"Every weight is 0. Give one of {', '.join(WATCH)} a weight above 0.")
 
     def require_memory(self, train: Ratings) -> None:
-        for part in replace(self, **self.derived(train))._parts(train).values():
-            part.require_memory(train)
+        for signal in self._settled(train)._signals(train, in_order=False).values():
+            if isinstance(signal, ModelSignal | signals.ItemToItem):
+                signal.model.require_memory(train)
 
     def idle(self, train: Ratings) -> list[str]:
-        idle = list(_unmet_needs(train))
-        if not _ease_suits(train):
-            idle += ["ease", "ease_reg"]
-        if len(train.cells) < SPELLS[0] * len(train.users):  # most spells would be whole users
-            idle.append("spells")
-        if len(train.cells) >= 50_000 and np.median(train.user_counts) >= 20:  # the other parts have enough to go on
-            idle.append("popular")
-        return idle
+        """The signals that the data cannot feed, or that do not help with its kind of split."""
+        future, long_histories = validation.asks_the_future(train), len(train.cells) >= 20 * train.shape[0]
+        helps = {"trend": future and train.spans_time, "spells": not future and long_histories}
+        return [name for name in SIGNALS if name in _unmet_needs(train) or not helps.get(name, True)]
 
-    def derived(self, train: Ratings) -> autotune.Settings:
-        found = super().derived(train) | {name: 0.0 for name in self.idle(train) if name in _START}
-        return {name: value for name, value in found.items() if getattr(self, name) is None}
-
-    def _parts(self, train: Ratings, sweeps: int = 400) -> dict[str, Model]:
-        """`sweeps` are Bayesian MF's on up to 100,000 ratings. The more ratings, the less one differs from the next."""
-        shared: dict[str, Any] = {"damping": self.damping, "seed": self.seed}
-        ials = ImplicitALS(factors=self.factors, epochs=10, alpha=self.alpha, reg=self.reg, **shared)
-        parts: dict[str, Model] = {"ials": ials}  # even with no weight: it makes the map
-        weighed: dict[str, list[Model]] = {
-            "broad": [broadened(ials, 16), broadened(ials, 32)],
-            "ease": [EvenEASE(reg=self.ease_reg, **shared)],
-            "adjacent": [Adjacent(**shared)],
-            "spells": [Spells(**shared)],
-            "popular": [Share()],
-        }
-        for name, models in weighed.items():
-            if getattr(self, name) != 0:
-                parts |= zip(WATCH[name], models, strict=True)
-        if train.kind != "counts":
-            epochs = int(np.clip(sweeps * (1e5 / len(train.cells)) ** 0.6, 30, sweeps))
-            parts["bayes"] = BayesianMF(epochs=epochs, seed=self.seed)
-        return parts
-
-    def _choose(self, train: Ratings, pool: Pool) -> Generator[float, None, autotune.Settings]:
-        """Implicit ALS and EASE choose for themselves; then all parts are fitted, to see how best to join them."""
-        train = train.observed
-        chosen = self.derived(train)
-        parts = replace(self, **chosen)._parts(train)
-        chosen |= yield from autotune.relay(autotune.choose(parts["ials"], train, pool), lambda share: 0.3 * share)
-        if "ease" in parts and self.ease_reg is None:
-            choosing = autotune.choose(parts["ease"], train, pool)
-            chosen["ease_reg"] = (yield from autotune.relay(choosing, lambda share: 0.3 + 0.3 * share))["reg"]
-        unset = [name for name in _START if (self.given | chosen)[name] is None]
-        chosen |= {name: _START[name] for name in unset}
-        holdout = autotune.validation_holdout(train, self.seed) if unset else None
-        if holdout and len(holdout.evaluation_users()):
-            rough = replace(self, **chosen)  # the weights hardly depend on how exact the stars are
-            for step in rough._learn(rough._parts(holdout.train, sweeps=60), holdout.train.observed, pool):
-                yield 0.6 + 0.35 * step.done / step.total
-            assert isinstance(step.scorer, Blended)
-            chosen |= weigh(Fitted(holdout.train, rough, step.scorer), unset, holdout, pool)
-        return chosen
+    def derived(self, train: Ratings) -> dict[str, Value]:
+        """Nothing is searched for: the ranker makes up for a part that is not at its best."""
+        idle, ials = self.idle(train), with_starting_settings(self._ials, train)
+        ease = with_starting_settings(EASE(), train)
+        assert ials.alpha is not None and ials.reg is not None and ease.reg is not None
+        parts = {"alpha": ials.alpha, "reg": ials.reg, "ease_reg": ease.reg}
+        return super().derived(train) | {name: float(name not in idle) for name in SIGNALS} | parts
 
     def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
-        return self._learn(self._parts(train), train, pool)
-
-    def _learn(self, parts: dict[str, Model], train: Ratings, pool: Pool) -> Iterator[Step]:
-        learnt = {}
-        for number, (name, part) in enumerate(parts.items()):
-            learnt[name] = yield from part.learn_as_part(number, len(parts), train, pool)
-        bayes = learnt.pop("bayes", None)
-        assert isinstance(bayes, Posterior | None)
-        counts = (train.item_counts / train.item_counts.mean()).astype(np.float32)
-        threshold = train.scale.liked - train.scale.step / 2
-        yield Step(1, 1, Blended(learnt, bayes, counts, threshold, **{name: getattr(self, name) for name in _START}))
+        if not (weights := {name: weight for name in SIGNALS if (weight := getattr(self, name))}):
+            raise SettingError("Every weight is 0. Leave some unset, or give one a value above 0.")
+        in_order = validation.asks_the_future(train) and train.has_order
+        timed, rough = in_order and train.spans_time, self._signals(train, in_order, _VALIDATION_SWEEPS)
+        ranked, windows = {name: rough[name] for name in weights}, list(validation.windows(train, self.seed))
+        stages, found = len(windows) + 1.2, []
+        for stage, holdout in enumerate(windows):
+            past = holdout.train.observed
+            learnt = yield from _as_steps(_learn_each(ranked, past, pool), stage / stages, (stage + 1) / stages)
+            context = user_context(Query(past, past), timed)
+            found.append(validation.examples(holdout, signals.Layout.of(ranked, learnt), context, pool))
+        learning = _learn_each(self._signals(train, in_order, _SWEEPS), train, pool)
+        learnt = yield from _as_steps(learning, len(windows) / stages, 1 - 0.2 / stages)
+        layout, context = signals.Layout.of(ranked, learnt), user_context(Query(train, train), timed)
+        found = [some for some in found if len(some.hits)] or [validation.without_hits(train, layout, context)]
+        examples = Examples.joined(found)
+        fitting = Ranker.untrained(examples, layout.leading, layout.switches).fitted(examples, pool)
+        ranker = yield from _as_steps(fitting, 1 - 0.2 / stages, 0.999)
+        ranker = ranker.scaled([weights[name] for name in layout.owners])
+        shares = _by_signal(layout.owners, ranker.variance_parts(examples))
+        total = sum(max(share, 0) for share in shares.values())
+        shares = {name: max(share, 0) / total if total else 1 / len(shares) for name, share in shares.items()}
+        yield Step(1, 1, RankedBlend(learnt, shares, layout.proposers, in_order, context, ranker))
 
     def fold_in(self, scorer: Scorer, query: Query, pool: Pool) -> Scorer:
-        assert isinstance(scorer, Blended)
-        parts = self._parts(query.train)
-        folded = {name: parts[name].fold_in(learnt, query, pool) for name, learnt in scorer.parts.items()}
-        bayes = scorer.bayes and parts["bayes"].fold_in(scorer.bayes, query, pool)
-        assert isinstance(bayes, Posterior | None)
-        return replace(scorer, parts=folded, bayes=bayes)
+        if isinstance(scorer, ProductBlend):
+            return scorer.fold_in(self._ials, query, pool)
+        assert isinstance(scorer, RankedBlend)
+        each = self._signals(query.train, scorer.in_order)
+        folded = {name: each[name].fold_in(own, _known(query, own), pool) for name, own in scorer.signals.items()}
+        return replace(scorer, signals=folded, context=user_context(query, scorer.context.shape[1] > 1))
+
+    def place_items(self, train: Ratings, scorer: Scorer, pool: Pool) -> Scorer | None:
+        if not isinstance(scorer, RankedBlend):
+            return None
+        each = self._signals(train, scorer.in_order)
+        placed = {name: each[name].place_items(own, train, pool) for name, own in scorer.signals.items()}
+        return widened if (widened := replace(scorer, signals=placed)).width > scorer.width else None
+
+    def score_new_users(self, scorer: Scorer, query: Query, pool: Pool) -> Scorer:
+        """What is trending, if the model follows trends, and otherwise what is popular."""
+        if isinstance(scorer, RankedBlend) and "trend" in scorer.signals:
+            return Factors.ranking(scorer.signals["trend"][0].table(np.zeros(1, np.int32))[0], len(query))
+        return super().score_new_users(scorer, query, pool)
 
     def attribute(self, scorer: Scorer, query: Query, user: int, item: int) -> Attribution:
-        """The watch score's exact parts, each scaled by the chance of liking, which is not split."""
-        assert isinstance(scorer, Blended)
-        parts, asked = self._parts(query.train), (query, user, item)
-        effects, for_anyone = np.zeros(len(query.row()[0])), 0.0
-        for name, weight in scorer.weights.items():
-            split = parts[name].attribute(scorer.parts[name], *asked)
-            effects += weight * scorer.boost[item] * split.effects
-            for_anyone += float(weight * scorer.boost[item] * split.item_bias)
-        if scorer.bayes is None:
-            return Attribution(effects, exact=True, item_bias=for_anyone)
-        pair, watch = (
-            (np.array([max(user, 0)], np.int32), np.array([item], np.int32)),
-            float(effects.sum()) + for_anyone,
-        )
-        with Pool(1) as pool:
-            own = scorer if user >= 0 else self.fold_in(scorer, query, pool)
-            assert isinstance(own, Blended)
-            chance, stars = float(own.chances(*pair, pool)[0]), float(own.ratings(*pair, pool)[0])
-        power = scorer.liking if watch > 0 else 0.0
-        liking = Liking(
-            watch, chance, power, Explanation.of(stars, parts["bayes"].attribute(scorer.bayes, *asked), query)
-        )
-        return Attribution(effects * chance**power, exact=False, item_bias=for_anyone * chance**power, liking=liking)
+        """The signals add up to the score. An event's effect is what the score loses without its part of each."""
+        if isinstance(scorer, ProductBlend):
+            return scorer.attribute(self._ials, query, user, item)
+        own = scorer if user >= 0 else self.fold_in(scorer, query, Pool(1))
+        assert isinstance(scorer, RankedBlend) and isinstance(own, RankedBlend)
+        each, row, items = self._signals(query.train, own.in_order), np.array([max(user, 0)], np.int32), query.row()[0]
+        values, context = values_at(own.columns, row, np.array([[item]], np.int32)), own.context[row]
+        without, personal = values.repeat(len(items), axis=2), np.zeros(len(values), bool)
+        owners = [name for name in own.shares for _ in own.signals[name]]
+        for name in own.shares:
+            if item < (columns := scorer.signals[name])[0].width:
+                effects = each[name].effects(columns, _known(query, columns), user, item)
+                for column, part in enumerate(effects, owners.index(name)):
+                    if part is not None:
+                        without[column, 0, items < columns[0].width] -= part
+                        personal[column] = True
+        parts = own.ranker.contributions(values, context).ravel()
+        drops = parts.sum() - own.ranker.scores(without, context)[0]
+        return Attribution(drops, False, item_bias=float(parts[~personal].sum()), signals=_by_signal(owners, parts))
+
+    @property
+    def _ials(self) -> ImplicitALS:
+        shared: dict[str, Any] = {name: getattr(self, name) for name in ("factors", "alpha", "reg", "damping", "seed")}
+        return ImplicitALS(epochs=8, **shared)
+
+    def _settled(self, train: Ratings) -> "Blend":
+        unset: dict[str, Any] = {name: one for name, one in self.derived(train).items() if self.given[name] is None}
+        return replace(self, **unset)
+
+    def _signals(self, train: Ratings, in_order: bool, sweeps: int = _SWEEPS) -> dict[str, Signal]:
+        """Those with a weight, and two that serve even without: `ials` makes the map, and `liking` the ratings.
+
+        `sweeps` holds for up to 100,000 ratings. The more ratings, the less one sweep differs from the next.
+        """
+        epochs = int(np.clip(sweeps * (1e5 / len(train.cells)) ** 0.6, sweeps / 7, sweeps))
+        few_factors = broadened(self._ials, 32)
+        every: dict[str, Signal] = {
+            "popular": signals.Popularity(),
+            "trend": signals.Trend(),
+            "repeats": signals.Repeats(timed=train.spans_time),
+            "adjacent": signals.Adjacent(in_order),
+            "spells": signals.Rescoring(signals.SpellALS(**few_factors.given)),
+            "ease": signals.ItemToItem(EASE(reg=self.ease_reg, damping=self.damping), in_order),
+            "ials": ModelSignal(self._ials),
+            "broad": signals.Rescoring(broadened(self._ials, 16)),
+            "liking": signals.Liking(BayesianMF(epochs=epochs, seed=self.seed)),
+        }
+        always = ("ials",) if train.kind == "counts" else ("ials", "liking")
+        return {name: signal for name, signal in every.items() if getattr(self, name) or name in always}
 
 
 def _unmet_needs(train: Ratings) -> dict[str, str]:
-    """The settings that can do nothing on this data, and what each lacks."""
-    needs = {"liking": "stars"} if train.kind == "counts" else {}
-    return needs | ({"adjacent": "times", "spells": "times"} if train.events.times is None else {})
+    """The signals that this data cannot feed, and what each lacks."""
+    needs = {
+        "trend": ("times", train.events.times is not None),
+        "repeats": ("repeats", train.repeats),
+        "adjacent": ("times", train.has_order),
+        "spells": ("times", train.has_order),
+        "liking": ("stars", train.kind != "counts"),
+    }
+    return {name: need for name, (need, is_met) in needs.items() if not is_met}
 
 
-def _ease_suits(train: Ratings) -> bool:
-    return EASE.order(train) <= _LARGEST_INVERSE
+def _learn_each(each: dict[str, Signal], train: Ratings, pool: Pool) -> Generator[float, None, dict[str, Columns]]:
+    learnt: dict[str, Columns] = {}
+
+    def share(step: Step) -> float:
+        return (len(learnt) + step.done / step.total) / len(each)
+
+    for name, signal in each.items():
+        learnt[name] = yield from relay(signal.learn(train, pool), share)
+    return learnt
+
+
+def _as_steps(work: Generator[float, None, Result], start: float, stop: float) -> Generator[Step, None, Result]:
+    return relay(work, lambda share: Step(int(1000 * (start + share * (stop - start))), 1000))
+
+
+def _known(query: Query, columns: Columns) -> Query:
+    """`query` without its events on new items, for a signal that could not place those."""
+    return query if columns[0].width == len(query.train.items) else query.only_items_of(query.train.observed)
+
+
+def _by_signal(owners: list[str], parts: Any) -> dict[str, float]:
+    return {name: float(parts[np.equal(owners, name)].sum()) for name in dict.fromkeys(owners)}

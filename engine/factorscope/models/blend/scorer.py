@@ -1,97 +1,101 @@
-"""Will they watch it, times will they like it."""
+"""What a blend has learnt: its signals' columns and the ranker that joins them."""
 
-from dataclasses import dataclass, replace
-from functools import cache, cached_property
-from statistics import NormalDist
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from factorscope.compute.pool import Pool
+from factorscope.compute.csr import CSR
+from factorscope.compute.pool import Pool, chunks
+from factorscope.inference.candidates import CandidateFilter
+from factorscope.inference.lists import Lists
 from factorscope.inference.scorers.base import Scorer, stored_as
-from factorscope.inference.scorers.factors import Posterior
 from factorscope.kernels.arrays import Codes, Floats
-from factorscope.kernels.liking import REACH, add_columns, weigh
+from factorscope.models.blend.columns import posterior_of
+from factorscope.models.blend.ranker import Ranker
+from factorscope.models.blend.retrieval import BLOCK, CANDIDATES, Retrieval, values_at
 
-# The settings that weigh the watch score, and the parts that share each weight.
-WATCH = {
-    "ials": ("ials",),
-    "broad": ("broad16", "broad32"),
-    "ease": ("ease",),
-    "adjacent": ("adjacent",),
-    "spells": ("spells",),
-    "popular": ("popular",),
-}
-# The parts learn from the ratings' values, so they favour well-rated items already. This takes that back.
-_ACCLAIM = 0.28
-_MARGINS = np.linspace(-REACH, REACH, 1025)
+_PAIRS_AT_ONCE = 2 * BLOCK * CANDIDATES
 
 
-@stored_as("product-blend")
+@stored_as("ranked-blend")
 @dataclass(frozen=True, eq=False)
-class Blended(Scorer):
-    parts: dict[str, Scorer]  # of the watch score
-    bayes: Posterior | None
-    counts: Floats  # each item's number of ratings, over the mean one
-    threshold: float  # the stars above which an item is liked
-    ials: float
-    broad: float
-    ease: float
-    adjacent: float
-    spells: float
-    popular: float
-    novelty: float
-    liking: float
+class RankedBlend(Scorer):
+    """A score depends on the user and the item alone, and not on which other items are candidates."""
+
+    signals: dict[str, list[Scorer]]  # each signal's columns
+    shares: dict[str, float]  # of the signals that the ranker reads, in the order of its columns
+    proposers: list[int]  # positions in `columns`
+    in_order: bool  # whether it was fitted to tell what comes after a history, so that the latest events count more
+    context: Floats  # a row for each user
+    ranker: Ranker
+
+    @cached_property
+    def columns(self) -> list[Scorer]:
+        return [column for name in self.shares for column in self.signals[name]]
+
+    @cached_property
+    def width(self) -> int:  # type: ignore[override]
+        return max(column.width for columns in self.signals.values() for column in columns)
 
     @property
-    def width(self) -> int:
-        return len(self.counts)
+    def signal_shares(self) -> dict[str, float]:
+        return dict(sorted(self.shares.items(), key=lambda pair: -pair[1]))
 
     @property
     def vectors(self) -> tuple[Floats, Floats] | None:
-        return self.parts["ials"].vectors
+        return self.signals["ials"][0].vectors
 
     @property
     def similarities(self) -> Scorer | None:
-        return self.parts["ials"].similarities
+        return self.signals["ials"][0].similarities
 
-    @property
-    def weights(self) -> dict[str, float]:
-        """What each part counts in the watch score."""
-        every = {name: getattr(self, setting) / len(names) for setting, names in WATCH.items() for name in names}
-        return {name: every[name] for name in self.parts}
+    def top_n(self, users: Codes, seen: CSR, candidates: CandidateFilter, n: int, pool: Pool) -> Lists:
+        size = min(max(CANDIDATES, 2 * n), self.width)
+        retrieve, lists = Retrieval(self.columns, self.proposers, seen, candidates, size), Lists.empty(len(users), n)
+        tiers = np.append(np.argmax(candidates.masks, axis=0), len(candidates.masks))  # the last is for empty places
 
-    @cached_property
-    def boost(self) -> Floats:
-        """What each item's watch score is multiplied by."""
-        boost: Floats = self.counts ** np.float32(-self.novelty)
-        return boost * np.exp(np.float32(-_ACCLAIM * self.liking) * self.bayes.item_bias) if self.bayes else boost
+        def rank(rows: slice) -> None:
+            items, values = retrieve(users[rows])
+            scores = self.ranker.scores(values, self.context[users[rows]]) * (items >= 0)
+            best = np.lexsort((candidates.ties[items], -scores, tiers[items]))[:, :n]
+            lists.items[rows], lists.scores[rows] = (np.take_along_axis(one, best, 1) for one in (items, scores))
+
+        pool.map(rank, chunks(len(users), _users_at_once(size)))
+        return lists
 
     def table(self, users: Codes) -> Floats:
-        watch = np.zeros((len(users), self.width), np.float32)
-        for name, weight in self.weights.items():
-            add_columns(watch, self.parts[name].table(users), np.float32(weight) * self.boost)
-        if self.bayes and self.liking:
-            above = replace(self.bayes, mean=(self.bayes.mean - self.threshold) / self.bayes.unit, unit=1.0)
-            noise, variance = np.ascontiguousarray(self.bayes.item_variance.T)
-            curve = _normal_cdf() ** np.float32(self.liking)
-            weigh(watch, above.table(users), self.bayes.user_variance[users], noise, variance, curve)
-        return watch
+        every = np.arange(self.width, dtype=np.int32)
+        blocks = (users[rows] for rows in chunks(len(users), _users_at_once(self.width)))
+        return np.concatenate([self._scores(block, np.tile(every, (len(block), 1))) for block in blocks])
 
-    def chances(self, users: Codes, items: Codes, pool: Pool) -> Floats:
-        """For each pair, the chance that the item is liked."""
-        if self.bayes is None:
-            return np.ones(len(users), np.float32)
-        margins = (self.bayes.pairs(users, items, pool) - self.threshold) / self.bayes.deviation(users, items)
-        return np.interp(margins, _MARGINS, _normal_cdf()).astype(np.float32)
+    def pairs(self, users: Codes, items: Codes, pool: Pool) -> Floats:
+        """Each user's distinct items are laid out in rows of equal length, as candidates are."""
+        scores, known = np.zeros(len(users), np.float32), (users >= 0) & (items >= 0)
+        distinct, pair_of = np.unique(users[known] * np.int64(self.width) + items[known], return_inverse=True)
+        owners, wanted = (codes.astype(np.int32) for codes in np.divmod(distinct, self.width))
+        length = int(np.clip(len(owners) // max(len(np.unique(owners)), 1), 1, CANDIDATES))
+        places = (np.arange(len(owners)) - np.searchsorted(owners, owners)) % length
+        rows, row_users = np.cumsum(places == 0) - 1, owners[places == 0]
+        grid = np.full((len(row_users), length), -1, np.int32)
+        grid[rows, places] = wanted
+        if found := pool.map(lambda some: self._scores(row_users[some], grid[some]), chunks(len(grid), BLOCK)):
+            scores[known] = np.concatenate(found)[rows, places][pair_of]
+        return scores
 
     def ratings(self, users: Codes, items: Codes, pool: Pool) -> Floats:
-        assert self.bayes
-        return self.bayes.pairs(users, items, pool)
+        posterior = posterior_of(self.signals["liking"])
+        return posterior.pairs(users, np.where(items < posterior.width, items, np.int32(-1)), pool)
 
     def deviation(self, users: Codes, items: Codes) -> Floats | None:
-        return self.bayes.deviation(users, items) if self.bayes else None
+        if "liking" not in self.signals:
+            return None
+        posterior = posterior_of(self.signals["liking"])
+        return posterior.deviation(users, np.where(items < posterior.width, items, np.int32(-1)))
+
+    def _scores(self, users: Codes, items: Codes) -> Floats:
+        return self.ranker.scores(values_at(self.columns, users, items), self.context[users])
 
 
-@cache
-def _normal_cdf() -> Floats:
-    return np.array([NormalDist().cdf(z) for z in _MARGINS], np.float32)
+def _users_at_once(candidates: int) -> int:
+    return int(np.clip(_PAIRS_AT_ONCE // candidates, 1, BLOCK))
