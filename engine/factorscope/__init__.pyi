@@ -10,6 +10,7 @@ from .errors import SettingError as SettingError
 from .errors import StoreError as StoreError
 from .errors import TooLargeError as TooLargeError
 from .errors import UnknownIdError as UnknownIdError
+from .errors import UpdateWarning as UpdateWarning
 from .evaluation.report import Evaluation as Evaluation
 from .evaluation.report import evaluate as evaluate
 from .evaluation.split import Split as Split

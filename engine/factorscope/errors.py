@@ -68,5 +68,9 @@ class ColdStartWarning(UserWarning):
     """Some predictions were for users or items that the model has not seen."""
 
 
+class UpdateWarning(UserWarning):
+    """An update had to train from scratch, or was given events that the model has already."""
+
+
 class LeakWarning(UserWarning):
     """A model is measured on rows that it was trained on."""

@@ -49,6 +49,7 @@ class Training:
     watched: bool = True  # if not, the curve has its last point alone
     validate: SplitBy | None = None  # the kind of validation split; unset, that of `split`
     options: ListOptions = field(default_factory=ListOptions)  # of the lists that are evaluated
+    start: Fitted | None = None  # an earlier fit on the first training events, to update
     curve: list[Point] = field(default_factory=list)
     seconds: float = 0.0  # spent fitting: not compiling, watching, scoring, or waiting for the caller
     metrics: dict[str, float] = field(default_factory=dict)
@@ -64,7 +65,7 @@ class Training:
         """An epoch at a time. The metrics are there once the steps run out."""
         list_lengths(self.k)  # a wrong k is refused before the wait
         self.curve, self.seconds, self.metrics, self.fitted, resumed = [], 0.0, {}, None, clock()
-        for progress in self.model.fitting(self.split.train, self.threads, validate=self.validate):
+        for progress in self.model.fitting(self.split.train, self.threads, validate=self.validate, start=self.start):
             self.seconds += max(clock() - resumed, 0)
             stride = -(-progress.epochs // _MOST_POINTS) if self.watched else progress.epochs
             if progress.epoch and (progress.epochs - progress.epoch) % stride == 0:

@@ -18,6 +18,7 @@ from factorscope.kernels.simd import padded
 from factorscope.models.base.factor import Contributions, FactorModel, require_convergence
 from factorscope.models.base.settings import epochs_setting, setting
 from factorscope.models.base.trainer import SearchAxis, SearchSpace, Step
+from factorscope.models.base.updating import WarmStart
 
 _LEAST_BAND = 200  # items; in a smaller band, an item would meet too few negative samples
 
@@ -42,8 +43,16 @@ class BPR(FactorModel):
         return SearchSpace({"reg": SearchAxis(0.015, 2)}, (50, 100, 150, 200), overfits=True)
 
     def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
-        assert self.epochs and self.reg is not None
+        assert self.epochs
         learnt = Factors.unbiased(*self.random_vectors(train.shape, 0.03), self.factors)
+        return self._train(learnt, train, self.epochs, pool)
+
+    def resume(self, train: Ratings, start: WarmStart, pool: Pool) -> Iterator[Step]:
+        assert self.epochs
+        return self._train(start.factors(train, standardized=False), train, max(self.epochs // 9, 1), pool)
+
+    def _train(self, learnt: Factors, train: Ratings, epochs: int, pool: Pool) -> Iterator[Step]:
+        assert self.reg is not None
         side = max(min(max(grid.side_for(len(train.cells)), 2), len(train.items) // _LEAST_BAND), 1)
         # The bands have equal popularity, so sampling negatives within a band is unbiased.
         turn, place = np.divmod(train.item_ranks, np.int32(side))
@@ -52,7 +61,7 @@ class BPR(FactorModel):
         by_band = np.argsort(item_bands, kind="stable")
         numbers, item_bands = np.argsort(by_band).astype(np.int32), item_bands[by_band]
         members = [np.flatnonzero(item_bands == band).astype(np.int32) for band in range(side)]
-        Q, bias = padded(learnt.Q[by_band]), learnt.item_bias.copy()
+        Q, bias = padded(learnt.Q[by_band]), learnt.item_bias[by_band]
         # Users take their turns in random order, since ids often follow time.
         rng = np.random.default_rng([self.seed, 1])
         queue = rng.permutation(len(train.users)).astype(np.int32)
@@ -64,13 +73,13 @@ class BPR(FactorModel):
         def run(keys: list[int], block: int) -> None:
             ascend(*blocks.block(block), members[block % side], keys[block], *state)
 
-        for epoch in range(1, self.epochs + 1):
+        for epoch in range(1, epochs + 1):
             keys = rng.integers(2**62, size=side**2).tolist()
             for diagonal in blocks.diagonals():  # in order of item band, so that a thread tends to keep its items
                 pool.map(partial(run, keys), sorted(diagonal, key=lambda block: block % side))
             learnt.Q[by_band], learnt.item_bias[by_band] = Q, bias
             require_convergence(learnt, self.lr, epoch)
-            yield Step(epoch, self.epochs, learnt)
+            yield Step(epoch, epochs, learnt)
 
     def training_loss(self, train: Ratings, scorer: Scorer, pool: Pool) -> float:
         """The mean of -ln σ(s_ui - s_uj) over a fixed sample of ratings and random items."""

@@ -20,6 +20,7 @@ from factorscope.models.base.factor import (
 )
 from factorscope.models.base.settings import epochs_setting, setting
 from factorscope.models.base.trainer import SearchAxis, SearchSpace, Step
+from factorscope.models.base.updating import WarmStart
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -53,8 +54,16 @@ class FunkSVD(FactorModel, ExplicitModel):
         )
 
     def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
-        assert self.epochs and self.reg is not None
+        assert self.epochs
         learnt = Factors.unbiased(*self.random_vectors(train.shape, 0.03), self.factors, train.scale)
+        return self._train(learnt, train, self.epochs, pool)
+
+    def resume(self, train: Ratings, start: WarmStart, pool: Pool) -> Iterator[Step]:
+        assert self.epochs
+        return self._train(start.factors(train, standardized=True), train, max(self.epochs // 12, 1), pool)
+
+    def _train(self, learnt: Factors, train: Ratings, epochs: int, pool: Pool) -> Iterator[Step]:
+        assert self.reg is not None
         side = grid.side_for(len(train.cells))
         bands = grid.bands(train.user_counts, side), grid.bands(train.item_counts, side)
         blocks = grid.cut(
@@ -62,11 +71,11 @@ class FunkSVD(FactorModel, ExplicitModel):
         )
         pool.map(lambda block: shuffle(*blocks.block(block), (self.seed << 10) + block), range(side**2))
         state = (learnt.P, learnt.Q, learnt.user_bias, learnt.item_bias, np.float32(self.lr), np.float32(self.reg))
-        for epoch in range(1, self.epochs + 1):
+        for epoch in range(1, epochs + 1):
             for diagonal in blocks.diagonals():
                 pool.map(lambda block: descend(*blocks.block(block), *state), diagonal)
             require_convergence(learnt, self.lr, epoch)
-            yield Step(epoch, self.epochs, learnt)
+            yield Step(epoch, epochs, learnt)
 
     def contributions(self, train: Ratings, learnt: Factors, items: Codes, values: Floats) -> Contributions:
         """The point that the steps tend to: ridge regression, with `reg` counted once for each rating."""

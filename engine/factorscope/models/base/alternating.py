@@ -14,10 +14,11 @@ from factorscope.dataset.ratings import Ratings
 from factorscope.inference.scorers.factors import Factors
 from factorscope.kernels.arrays import Array, Floats
 from factorscope.kernels.cg import solve_rows
-from factorscope.kernels.simd import padded
+from factorscope.kernels.simd import aligned_zeros, padded
 from factorscope.models.base.factor import FactorModel
 from factorscope.models.base.settings import epochs_setting
 from factorscope.models.base.trainer import Step
+from factorscope.models.base.updating import WarmStart
 
 _STEPS = 2  # warm-started and preconditioned, two steps do better than three plain ones
 _ROUGH, _EXACT = np.float32(3e-3), np.float32(1e-4)
@@ -82,9 +83,23 @@ class AlternatingModel(FactorModel):
 
     def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
         assert self.epochs
-        learnt = self.initial(train, train.shape)
+        return self._train(self.initial(train, train.shape), train, self.epochs, pool)
+
+    def resume(self, train: Ratings, start: WarmStart, pool: Pool) -> Iterator[Step]:
+        """One epoch. New users are solved for before it, since the items are solved for from them."""
+        learnt = start.factors(train, standardized=self.gives == "stars")
+        if len(new := np.flatnonzero(start.users < 0)):
+            cells = train.by_user.take(new).mapped(partial(self.cell_values, train))
+            users = Side(cells, aligned_zeros(len(new), learnt.rank), np.zeros(len(new), np.float32))
+            half = HalfEpoch.of(gram_of(learnt.Q, pool), learnt.rank, is_last=False)
+            items = half.fix(padded(learnt.Q), learnt.item_bias, train.item_counts, pool)
+            half.solve(users, items, self.solve, pool)
+            learnt.P[new], learnt.user_bias[new] = users.vectors @ half.rotation.T, users.bias
+        return self._train(learnt, train, 1, pool)
+
+    def _train(self, learnt: Factors, train: Ratings, epochs: int, pool: Pool) -> Iterator[Step]:
         by_user, by_item = (rows.mapped(partial(self.cell_values, train)) for rows in (train.by_user, train.by_item))
-        for step in alternate(learnt, by_user, by_item, self.epochs, self.solve, pool):
+        for step in alternate(learnt, by_user, by_item, epochs, self.solve, pool):
             if step.done == step.total:
                 pool.map(lambda side: self.finish(side, squared_norms(side).max()), (learnt.P, learnt.Q))
             yield step

@@ -1,5 +1,6 @@
 """`Model`: the public interface that every model shares."""
 
+import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -13,15 +14,15 @@ from factorscope.compute.pool import Pool
 from factorscope.dataset.ratings import Ratings
 from factorscope.dataset.splits import SplitBy
 from factorscope.dataset.vocabulary import Id
-from factorscope.errors import DataError, FactorscopeError, SettingError
+from factorscope.errors import DataError, FactorscopeError, SettingError, UpdateWarning
 from factorscope.inference import answers
 from factorscope.inference.candidates import ListOptions
 from factorscope.inference.explanation import Explanation
 from factorscope.inference.fitted import Fitted
 from factorscope.kernels.arrays import Array
-from factorscope.models.base import autotune
+from factorscope.models.base import autotune, updating
 from factorscope.models.base.settings import Value
-from factorscope.models.base.trainer import Trainer
+from factorscope.models.base.trainer import Step, Trainer
 
 
 class Progress(NamedTuple):
@@ -101,21 +102,56 @@ class Model(Trainer):
         return self
 
     def fitting(
-        self, train: Ratings, threads: int | None = None, *, validate: SplitBy | None = None
+        self,
+        train: Ratings,
+        threads: int | None = None,
+        *,
+        validate: SplitBy | None = None,
+        start: Fitted | None = None,
     ) -> Generator[Progress, None, None]:
-        """`fit`, an epoch at a time. To pause, wait; to cancel, stop iterating."""
+        """`fit`, an epoch at a time. To pause, wait; to cancel, stop iterating.
+
+        With `start`, an earlier fit on the first events of `train`, this is `updated` an epoch at a time.
+        """
         self.check(train)
         train = train.observed_first().validated_by(validate)
         with self._restoring_on_failure(), Pool(threads) as pool:
-            chosen = yield from autotune.relay(self._choose(train, pool), lambda share: Progress("choosing", share))
-            trainer = replace(self, **chosen)
-            for done, total, scorer in trainer.learn(train.observed, pool):
+            if start is None:
+                chosen = yield from autotune.relay(self._choose(train, pool), lambda share: Progress("choosing", share))
+                trainer = replace(self, **chosen)
+                steps = trainer.learn(train.observed, pool)
+            else:
+                trainer = replace(self, **start.algorithm.given)
+                steps = trainer._resume_or_learn(train.observed, start, pool)
+            for done, total, scorer in steps:
                 if scorer is None:
                     yield Progress("training", done / total)
                     continue
                 self._fitted = Fitted(train, trainer, scorer)
                 epoch, epochs = (done, total) if "epochs" in self.given else (1, 1)
                 yield Progress("training", done / total, epoch, epochs)
+
+    def updated(
+        self, events: Any, threads: int | None = None, progress: Callable[[Progress], None] | None = None
+    ) -> Self:
+        """A new model, fitted on this one's training events and then `events`. This one stays as it is.
+
+        `events` is a `Ratings` or anything that `fs.load` reads, and may bring new users, items and features. The
+        settings are kept, and training starts from what was learnt. A model that cannot start warm is trained from
+        scratch, with an `UpdateWarning`.
+        """
+        earlier, model = self.fitted, replace(self)
+        train = updating.joined(earlier.train, updating.as_further(earlier.train, events))
+        for step in model.fitting(train, threads, start=earlier):
+            if progress:
+                progress(step)
+        return model
+
+    def _resume_or_learn(self, train: Ratings, earlier: Fitted, pool: Pool) -> Iterator[Step]:
+        if (steps := self.resume(train, updating.WarmStart.of(earlier, train), pool)) is None:
+            message = f"{self.title} cannot start warm, so it is fitted again from scratch, with the same settings."
+            warnings.warn(message, UpdateWarning, stacklevel=4)
+        return steps or self.learn(train, pool)
 
     def check(self, train: Ratings) -> None:
         """Raise the error that `fit` would begin with, if any."""

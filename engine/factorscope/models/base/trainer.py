@@ -10,6 +10,7 @@ from factorscope.dataset.ratings import Ratings
 from factorscope.inference.algorithm import Algorithm
 from factorscope.inference.scorers.base import Scorer
 from factorscope.models.base.settings import Setting, Value
+from factorscope.models.base.updating import WarmStart
 
 
 class Step(NamedTuple):
@@ -95,6 +96,10 @@ class Trainer(Algorithm):
     @abstractmethod
     def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
         """Train from scratch, an epoch at a time. The last step has the finished scorer."""
+
+    def resume(self, train: Ratings, start: WarmStart, pool: Pool) -> Iterator[Step] | None:
+        """`learn` from what an earlier fit learnt, which must stay as it is. None if the model cannot start warm."""
+        return None
 
     def learn_as_part(self, number: int, parts: int, train: Ratings, pool: Pool) -> Generator[Step, None, Scorer]:
         """`learn`, as one of several parts of another model's training. Returns the finished scorer."""
