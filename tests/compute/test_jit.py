@@ -16,7 +16,7 @@ def answer():
 if "full" in sys.argv:  # the cache's index still fits, and its machine code does not
     signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
     resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))
-print(answer(), len(answer.stats.cache_hits))
+print(answer(), len(answer.dispatcher.stats.cache_hits))
 """
 
 FITS = """

@@ -236,7 +236,7 @@ def test_the_cache_is_used_and_notices_an_edit_to_a_shared_file(tmp_path):
     )
     script = (
         "import numpy; from factorscope.kernels.sgd import shuffle\n"
-        "shuffle(*numpy.zeros((3, 2)), 1); print(len(shuffle.stats.cache_hits))"
+        "shuffle(*numpy.zeros((3, 2)), 1); print(len(shuffle.dispatcher.stats.cache_hits))"
     )
 
     def hits():
