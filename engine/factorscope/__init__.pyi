@@ -26,6 +26,7 @@ from .experiments.sweeping import sweep as sweep
 from .experiments.training import Training as Training
 from .experiments.tuning import Tuning as Tuning
 from .experiments.tuning import tune as tune
+from .experiments.updating import update as update
 from .explore.advice import dial as dial
 from .explore.advice import worth_rating as worth_rating
 from .explore.baskets import bought_together as bought_together

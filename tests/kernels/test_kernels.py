@@ -77,7 +77,7 @@ def test_bpr(rng, dense, k):
                 0.995 * Q[i] + move * P[u],
                 0.995 * Q[j] - move * P[u],
             )
-    bpr.ascend(users, items, signs, np.arange(ITEMS, dtype=np.int32), 5, *state, F(0.05), F(0.1))
+    bpr.ascend(users, items, signs, np.arange(ITEMS, dtype=np.int32), 5, *state, F(0.05), F(0.1), False)
     for ours, twin in zip(state, (P, Q, b), strict=True):
         np.testing.assert_allclose(ours, twin, atol=1e-4)
 

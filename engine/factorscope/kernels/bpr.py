@@ -23,11 +23,11 @@ def _chance_of_swap(margin: np.float32) -> np.float32:
 @kernel
 def ascend(
     users: Codes, items: Codes, signs: Floats, band: Codes, key: int, P: Floats, Q: Floats, bias: Floats,
-    lr: np.float32, reg: np.float32,
+    lr: np.float32, reg: np.float32, users_only: bool,
 ) -> None:  # fmt: skip
     """One step for each rating, against a negative sample from `band`; none if the user has rated that too.
 
-    A sign of -1 marks a dislike, which is moved below the sample.
+    A sign of -1 marks a dislike, which is moved below the sample. With `users_only`, the items are held fixed.
 
     The ratings are all those of their users in the band, and each user's are together. A stamp for each item
     then tells what the user has rated, with no users × items table.
@@ -53,11 +53,13 @@ def ascend(
                 dot = fma(load(P, u * k + f), fma(splat(-_ONE), load(Q, j * k + f), load(Q, i * k + f)), dot)
             sign = signs[np.uint64(n)]
             move = sign * lr * _chance_of_swap(sign * (total(dot) + bias[i] - bias[j]))
-            bias[i], bias[j] = keep * bias[i] + move, keep * bias[j] - move
             up, down = splat(move), splat(-move)
+            if not users_only:
+                bias[i], bias[j] = keep * bias[i] + move, keep * bias[j] - move
             for f in range(0, k, LANES):
                 p, liked, other = load(P, u * k + f), load(Q, i * k + f), load(Q, j * k + f)
                 store(P, u * k + f, fma(up, liked, fma(down, other, mul(decay, p))))
-                store(Q, i * k + f, fma(up, p, mul(decay, liked)))
-                store(Q, j * k + f, fma(down, p, mul(decay, other)))
+                if not users_only:
+                    store(Q, i * k + f, fma(up, p, mul(decay, liked)))
+                    store(Q, j * k + f, fma(down, p, mul(decay, other)))
         start = stop

@@ -48,8 +48,16 @@ class BPR(FactorModel):
         return self._train(learnt, train, self.epochs, pool)
 
     def resume(self, train: Ratings, start: WarmStart, pool: Pool) -> Iterator[Step]:
-        assert self.epochs
-        return self._train(start.factors(train, standardized=False), train, max(self.epochs // 9, 1), pool)
+        """A tenth of the epochs. New users first get all of theirs, with the items held fixed."""
+        assert self.epochs and self.reg is not None
+        learnt, new = start.factors(train, standardized=False), np.flatnonzero(start.users < 0).astype(np.int32)
+        if len(new):
+            rows, everything = train.by_user.take(new), np.arange(len(train.items), dtype=np.int32)
+            cells = new[rows.rows], rows.indices, train.signs(rows.values)
+            state = learnt.P, learnt.Q, learnt.item_bias, np.float32(self.lr), np.float32(self.reg), True
+            for key in np.random.default_rng(self.seed).integers(2**62, size=self.epochs).tolist():
+                ascend(*cells, everything, key, *state)
+        return self._train(learnt, train, max(self.epochs // 10, 1), pool)
 
     def _train(self, learnt: Factors, train: Ratings, epochs: int, pool: Pool) -> Iterator[Step]:
         assert self.reg is not None
@@ -68,7 +76,7 @@ class BPR(FactorModel):
         turns, counts = np.argsort(queue).astype(np.int32), train.user_counts[queue]
         rows = CSR.group(turns[train.cells.users], numbers[train.cells.items], train.signs(train.cells.values), counts)
         blocks = grid.cut(np.repeat(queue, counts), *rows[1:], grid.bands(counts, side)[turns], item_bands, side)
-        state = learnt.P, Q, bias, np.float32(self.lr), np.float32(self.reg)
+        state = learnt.P, Q, bias, np.float32(self.lr), np.float32(self.reg), False
 
         def run(keys: list[int], block: int) -> None:
             ascend(*blocks.block(block), members[block % side], keys[block], *state)

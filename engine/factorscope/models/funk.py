@@ -59,6 +59,7 @@ class FunkSVD(FactorModel, ExplicitModel):
         return self._train(learnt, train, self.epochs, pool)
 
     def resume(self, train: Ratings, start: WarmStart, pool: Pool) -> Iterator[Step]:
+        """A few more epochs; many would overfit."""
         assert self.epochs
         return self._train(start.factors(train, standardized=True), train, max(self.epochs // 12, 1), pool)
 

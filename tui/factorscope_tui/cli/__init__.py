@@ -21,6 +21,7 @@ from factorscope_tui.cli import (
     runs,
     train,
     tuning,
+    update,
 )
 from factorscope_tui.text import safe_lines
 
@@ -70,7 +71,7 @@ def commands() -> None:
     """
 
 
-for _module in (opening, data, train, tuning, runs, query, explain, axes, batch):
+for _module in (opening, data, train, tuning, update, runs, query, explain, axes, batch):
     for _command in _module.COMMANDS:
         commands.add_command(_command)
 
