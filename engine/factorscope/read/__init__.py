@@ -1,4 +1,4 @@
 """Files, archives and frames in; `Ratings` out.
 
-files -> formats (text, Parquet, xlsx, JSON) -> Table -> columns -> gather -> settle -> catalog
+files -> formats -> `Table` -> columns (roles) -> gather (`Cells`) -> settle (kind, rows left out) -> features
 """

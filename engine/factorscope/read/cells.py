@@ -1,17 +1,15 @@
-"""What one cell's text looks like. These judge the first rows; `convert` reads them all."""
+"""What one cell's text looks like. These judge the first rows, and `convert` reads all by the same grammar."""
 
 import re
 from collections.abc import Callable, Iterable
 
+from factorscope.dataset import moments
+
 EMPTY = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?")
-_NUMBER = re.compile(r"[-+−]?[$€£]? ?(\d[\d,.' \u00a0\u202f]*|[.,]\d+)(e[-+]?\d+)? ?[$€£]?|[-+]?inf(inity)?", re.I)
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DAYS = (
-    r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}",  # 2024-12-31, 31.12.24
-    rf"\d\d?\w*\.?[ -]{_MONTH},?[ -]\d\d+",  # 31 Dec 2024
-    rf"{_MONTH} \d\d?\w*,? \d{{4}}",  # December 31st, 2024
-)
-_DATE = re.compile(rf"([a-z]+,? )?({'|'.join(_DAYS)})([ T,].*)?|\d{{4}}-\d\d", re.I)
+TRUTHS = dict.fromkeys(["true", "yes", "t", "y", "like"], "1") | dict.fromkeys(["false", "no", "f", "n", "dislike"], "0")
+SPACES = " \u00a0\u202f'’"  # between thousands; not a raw string, since Arrow's regular expressions have no \u
+_DIGITS = rf"(\d+|\d{{1,3}}([,.{SPACES}]\d{{3}})+)([.,]\d*)?|[.,]\d+"
+NUMBER = re.compile(rf"[-+−]?([$€£][{SPACES}]?[-−]?)?({_DIGITS})(e[-+]?\d+)?([{SPACES}]?[$€£%])?|[-+]?inf(inity)?")
 
 
 def is_empty(text: str) -> bool:
@@ -19,11 +17,20 @@ def is_empty(text: str) -> bool:
 
 
 def is_date(text: str) -> bool:
-    return bool(_DATE.fullmatch(text))
+    return bool(moments.DATE.fullmatch(text))
+
+
+def is_clock(text: str) -> bool:
+    return bool(moments.CLOCK.fullmatch(text))
 
 
 def is_number(text: str) -> bool:
-    return bool(_NUMBER.fullmatch(text)) and not re.fullmatch(r"\d\d?\.\d\d?\.\d+", text)
+    return bool(NUMBER.fullmatch(text.lower()))
+
+
+def is_value(text: str) -> bool:
+    """A number, or a word such as true or no."""
+    return is_number(text) or text.lower() in TRUTHS
 
 
 def is_fraction(text: str) -> bool:
@@ -33,7 +40,7 @@ def is_fraction(text: str) -> bool:
 
 def is_time(text: str) -> bool:
     """A date, or seconds (or finer) since 1970 from 1973 on."""
-    return is_date(text) or bool(re.fullmatch(r"\d{9,19}(\.\d*)?", text))
+    return is_date(text) or bool(re.fullmatch(r"\d{9,19}(\.\d*)?|(19|20)\d\d[01]\d[0-3]\d", text))
 
 
 def mostly(test: Callable[[str], bool], cells: Iterable[str]) -> bool:

@@ -1,154 +1,190 @@
-"""Which column is the user, the item, the rating and the time: as given, or else by name, or else by place."""
+"""Which column has which role: as told, or by a known name, or with no header by its place. In doubt, ask."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from typing import TypeAlias
 
-from factorscope.errors import DataError
-from factorscope.read import names, shapes
-from factorscope.read.cells import is_date, is_fraction, is_number, is_time, mostly
+from factorscope.errors import AmbiguousDataError, Answer, DataError
+from factorscope.read import names, wide
+from factorscope.read.cells import is_clock, is_date, is_empty, is_fraction, is_number, is_time, is_value, mostly
+from factorscope.read.options import OFF, ROLES, Columns, Told
 from factorscope.read.table import Table
 
 Roles: TypeAlias = dict[str, int]  # the place of each role's column; empty for a wide table
-Columns: TypeAlias = str | Sequence[str | int] | Mapping[str, str | int | None]
 
-ROLES = ("user", "item", "rating", "time", "type", "basket")
 _SHOWN_COLUMNS = 15
+_MOST_ANSWERS = 6
 
 
-def assign(table: Table, columns: Columns | None = None) -> Roles:
-    if isinstance(columns, str) and columns.strip().lower() == "wide":
+def assign(table: Table, columns: Columns | None = None, kind: str | None = None, weighted: bool = False) -> Roles:
+    """A list of prices has a time and no user. `weighted` says that event types are given weights."""
+    told = Told.of(columns)
+    if told.layout in ("wide", "matrix"):
         return {}
-    given = _given(table, columns)
-    if not given:
-        if (wide := shapes.is_wide(table)) is None:
-            raise _doubt(table, "This may have a row for each rating, or a row for each user")
-        if wide:
-            return {}
+    given = given_roles(table, told)
     roles = {role: place for role, place in given.items() if place is not None}
+    if not roles and (is_wide := wide.is_wide(table)) is not False:
+        if is_wide or kind == "prices":
+            return {}
+        raise _doubt(table, "This may have a row for each rating, or a row for each user", _layouts(table, told))
     if len(set(roles.values())) < len(roles):
         raise _doubt(table, "One column cannot have two roles")
+    wanted = [role for role in ROLES if role not in given]
     if table.headed:
-        roles |= _by_name(table, [role for role in ROLES if role not in given], set(roles.values()))
-    elif not roles and shapes.is_bare_matrix(table):
-        raise _doubt(table, "This looks like a matrix with no header; add a first row of items and a column of users")
-    return roles | _by_place(table, roles, [role for role in ROLES if role not in given and role not in roles])
+        return _by_name(table, told, roles, wanted, kind, weighted)
+    return _by_place(table, told, roles, wanted)
 
 
-def _doubt(table: Table, cause: str) -> DataError:
-    shown = [f"{name or place + 1} ({table.head[0][place][:20]})" for place, name in enumerate(table.names)]
-    if len(shown) > _SHOWN_COLUMNS:
-        shown[_SHOWN_COLUMNS:] = [f"and {len(shown) - _SHOWN_COLUMNS:,} more"]
-    return DataError(
-        f"{table.name}: {cause}. The columns are: {', '.join(shown)}. Name them with --columns "
-        "USER,ITEM[,RATING[,TIME]] (columns= in Python), or --columns wide if the first holds a user or a date "
-        "and each of the others is an item."
-    )
+def given_roles(table: Table, told: Told) -> dict[str, int | None]:
+    """The place of each role that is told, or None if it is switched off."""
+    listed, given = list(told.listed), told.roles
+    if not table.headed and "user" in listed and "item" in listed:  # the header that the file lacks
+        given = {role: str(listed.index(role) + 1) if role in listed[: len(table.names)] else OFF for role in ROLES}
+    elif len(listed) == 1 or len(listed) > 4:
+        raise _doubt(table, f"Two to four columns are needed, not {len(listed)}")
+    return {role: None if name in ("", OFF) else _place(table, name) for role, name in given.items()}
 
 
-def _given(table: Table, columns: Columns | None) -> dict[str, int | None]:
-    """A list names every column that is wanted. A mapping names some, and the rest are looked for."""
-    if isinstance(columns, str):
-        columns = _parsed(columns) if columns.strip() else None
-    if columns is None:
-        return {}
-    if not isinstance(columns, Mapping):
-        listed = list(columns) if isinstance(columns, Iterable) else [columns]
-        if not table.headed and "user" in listed and "item" in listed:  # the header that the file lacks
-            return {role: listed.index(role) if role in listed[: len(table.names)] else None for role in ROLES}
-        if not 2 <= len(listed) <= 4:
-            raise _doubt(table, f"Two to four columns are needed, not {len(listed)}")
-        columns = dict.fromkeys(ROLES) | dict(zip(ROLES, listed, strict=False))
-    if unknown := set(columns) - set(ROLES):
-        raise _doubt(table, f"A column's role is user, item, rating or time, not {unknown.pop()!r}")
-    return {role: _place(table, name) for role, name in columns.items()}
+def label(table: Table, place: int) -> str:
+    """A column as `--columns` takes it: by name if that is safe, or else by number."""
+    name = table.names[place]
+    usable = name not in ("", OFF) and not set(name) & set(",=") and table.names.index(name) == place
+    return name if usable and table.headed else str(place + 1)
 
 
-def _parsed(text: str) -> list[str] | dict[str, str]:
-    """`who,what,stars` or `item=what,rating=stars`."""
-    parts = [part.strip() for part in text.split(",")]
-    if not all("=" in part for part in parts):
-        return parts
-    return {role.strip(): name for role, _, name in (part.partition("=") for part in parts)}
+def time_columns(table: Table, roles: Roles) -> list[int]:
+    """The columns with no role that hold moments."""
+    left = [place for place in _left(table, roles) if not names.plain(table.names[place]).endswith(("id", "code"))]
+    return [place for place in left if mostly(is_time, table.sample(place))]
 
 
-def _place(table: Table, name: str | int | None) -> int | None:
-    text = "" if name is None else str(name).strip()
-    if text in ("", "-"):
-        return None
-    if text in table.names:
+def _left(table: Table, roles: Roles) -> list[int]:
+    return [place for place in range(min(len(table.names), wide.JUDGED_COLUMNS)) if place not in roles.values()]
+
+
+def _place(table: Table, text: str) -> int:
+    if text in table.names and (table.headed or not text.isdecimal()):
         return table.names.index(text)
-    if names.plain(text) and (found := names.find(table.names, [{names.plain(text)}])):
+    if table.headed and names.plain(text) and (found := names.find(table.names, [{names.plain(text)}])):
         return found[0]
     if text.isdecimal() and 1 <= int(text) <= len(table.names):
         return int(text) - 1
     raise _doubt(table, f"There is no column {text!r} (by number, the first is 1)")
 
 
-def _by_name(table: Table, wanted: list[str], taken: set[int]) -> Roles:
-    free = ["" if place in taken else name for place, name in enumerate(table.names)]
-    tiers = names.PRICE_ROLES if not taken and shapes.is_price_list(table) else names.ROLES
-    roles = {}
-    for role in wanted:
-        found = _time_by_name(table, free, tiers[role]) if role == "time" else names.find(free, tiers[role])
-        if len(found) > 1:
-            raise _doubt(table, f"{' or '.join(repr(table.names[place]) for place in found)} could be the {role}")
-        if found:
-            roles[role] = found[0]
+def _by_name(table: Table, told: Told, roles: Roles, wanted: list[str], kind: str | None, weighted: bool) -> Roles:
+    def named(tiers: list[set[str]]) -> list[int]:
+        left = _left(table, roles)
+        return [left[at] for at in names.find([table.names[place] for place in left], tiers)]
+
+    def settle(role: str, found: list[int]) -> None:
+        if role in wanted and len(found) > 1:
+            raise _which(table, told, role, found)
+        roles.update({role: found[0]} if role in wanted and found else {})
+
+    for role in ("user", "item"):
+        settle(role, named(names.ROLES[role]))
+    if "user" in roles and (kind == "prices" or (told.listed and mostly(is_date, table.sample(roles["user"])))):
+        roles["time"] = roles.pop("user")  # as in --columns date,ticker,close
+    elif "time" in wanted:
+        settle("time", _time(table, _left(table, roles)))
+    if "user" not in roles and {"time", "item"} <= roles.keys():
+        if "rating" in wanted and (prices := named(names.PRICES)) and (kind == "prices" or _are_assets(table, roles)):
+            settle("rating", prices)
+        if "rating" in roles and ("user" not in wanted or "rating" in wanted or kind == "prices"):
+            return roles
+    if "user" not in roles or "item" not in roles:
+        raise _no_ids(table, told, roles)
+    if "time" in roles and mostly(lambda cell: is_date(cell) and ":" not in cell.replace("00:00:00", ""), table.sample(roles["time"])):
+        settle("clock", [at for at in named(names.ROLES["clock"]) if mostly(is_clock, table.sample(at))][:1])
+    has_types = "type" in roles or ("type" in wanted and bool(weighted or named(names.ROLES["type"][:1])))
+    for role in ("type", "basket"):
+        settle(role, named(names.ROLES[role])[:1])
+    if "rating" in wanted:
+        tiers = [names.COUNTS] if weighted else names.ROLES["rating"][: 3 if has_types else None]
+        found = named(tiers)
+        if has_types and any(is_empty(cell) for place in found for cell in table.sample(place)):
+            if not named([names.COUNTS]):  # only some types of event have a value
+                raise _which(table, told, "rating", found)
+        elif found or has_types:
+            settle("rating", found)
+        elif valued := [place for place in _left(table, roles) if _could_be_rating(table, place)]:
+            raise _which(table, told, "rating", valued)
     return roles
 
 
-def _time_by_name(table: Table, free: list[str], tiers: list[set[str]]) -> list[int]:
-    """The best named column that holds moments, and not the clock beside a date."""
-    named = (place for tier in tiers for place in names.find(free, [tier]))
-    return [place for place in named if mostly(lambda cell: is_date(cell) or is_number(cell), table.sample(place))][:1]
+def _time(table: Table, left: list[int]) -> list[int]:
+    """The best named column of moments. One of small numbers may be a duration, so it comes last."""
+    plain = {place: names.plain(table.names[place]) for place in left}
+    known = [place for tier in names.ROLES["time"] for place in left if plain[place] in tier]
+    others = [at for at in left if names.TIMES.fullmatch(plain[at]) and not names.NOT_EVENT_TIMES.fullmatch(plain[at])]
+    return (
+        [place for place in known if mostly(is_time, table.sample(place))][:1]
+        or [place for place in others if mostly(is_time, table.sample(place))]
+        or [place for place in known if mostly(is_number, table.sample(place))][:1]
+    )
 
 
-def _by_place(table: Table, settled: Roles, wanted: list[str]) -> Roles:
-    """The roles that no name has settled, from the order and the content of the columns that are left."""
-    left = [place for place in range(len(table.names)) if place not in settled.values() and not _is_index(table, place)]
-    roles = _ids_by_place(table, [role for role in ("user", "item") if role not in settled], left, wanted)
-    guessed_ids, left = bool(roles), left[len(roles) :]
-    timely = [place for place in left if mostly(is_time, table.sample(place))]
-    if "time" in wanted and timely and (guessed_ids or not table.headed):
-        roles["time"] = timely[0]
-    if "rating" in wanted and "type" not in settled:
-        roles |= _rating_by_place(table, [place for place in left if place not in timely], guessed_ids)
-    return roles
+def _are_assets(table: Table, roles: Roles) -> bool:
+    """A shop's log has dates, items and prices too, and users under some name."""
+    closes = names.find(table.names, [{"close"}, names.PRICES[0]])
+    return len(table.names) == 3 or bool(closes) or names.plain(table.names[roles["item"]]) in names.ASSETS
 
 
-def _ids_by_place(table: Table, missing: list[str], left: list[int], wanted: list[str]) -> Roles:
-    if not missing:
-        return {}
-    # Under a header, order is trusted only if there are no more columns than roles.
-    if (
-        len(left) < len(missing)
-        or (table.headed and len(left) > len(set(wanted) - {"type", "basket"}))
-        or set(missing) - set(wanted)
-    ):
-        raise _doubt(table, f"It is not clear which column is the {missing[0]}")
-    roles = dict(zip(missing, left, strict=False))
-    for role, place in roles.items():
-        cells = table.sample(place)
-        measures = mostly(is_number, cells) and any(map(is_fraction, cells))
-        if measures or not any(cells) or mostly(is_date, cells):
-            raise _doubt(table, f"The column that would be the {role} holds no ids")
-    return roles
+def _could_be_rating(table: Table, place: int) -> bool:
+    cells, name = table.sample(place), names.plain(table.names[place])
+    return mostly(is_value, cells) and not mostly(is_time, cells) and not names.NOT_A_RATING.fullmatch(name)
 
 
-def _rating_by_place(table: Table, left: list[int], guessed_ids: bool) -> Roles:
-    valued = [place for place in left if mostly(is_number, table.sample(place))]
-    if table.headed:
-        valued = [place for place in valued if not names.NOT_A_RATING.fullmatch(names.plain(table.names[place]))]
-    # Where the ids went by their order, the rating must come next, or the order is not the usual one.
-    following = [place for place in left if any(table.sample(place))][:1]
-    if (table.headed and len(valued) > 1) or (guessed_ids and valued[:1] != following):
-        raise _doubt(table, "It is not clear which column is the rating, if any")
-    return {"rating": valued[0]} if valued else {}
-
-
-def _is_index(table: Table, place: int) -> bool:
-    """Row numbers, as pandas and databases add them, or an empty column with no name."""
-    if not table.headed or names.plain(table.names[place]) not in ("", "index", "unnamed0", "id"):
-        return False
+def _holds_ids(table: Table, place: int) -> bool:
     cells = table.sample(place)
-    return not any(cells) or (len(set(cells)) == len(cells) and len(table.names) > 3)
+    return any(cells) and not mostly(is_date, cells) and not (mostly(is_number, cells) and any(map(is_fraction, cells)))
+
+
+def _by_place(table: Table, told: Told, roles: Roles, wanted: list[str]) -> Roles:
+    """With no header, the order is user, item, rating and time, of which the last two may be absent."""
+    left = [place for place in _left(table, roles) if any(table.sample(place))]
+    if not roles and wide.is_bare_matrix(table):
+        raise _doubt(table, "This looks like a matrix with no header", wide.matrix_answers(told))
+    for role in ("user", "item"):
+        if role not in roles:
+            if role not in wanted or not left or not _holds_ids(table, left[0]):
+                raise _doubt(table, f"It is not clear which column is the {role}")
+            roles[role] = left.pop(0)
+    if "time" in wanted and (timely := time_columns(table, roles)):
+        roles["time"] = timely[0]
+    if "rating" in wanted and (left := [at for at in left if not mostly(is_time, table.sample(at))]):
+        valued = [place for place in left if mostly(is_value, table.sample(place))]
+        # Among further columns, a third one with many values is as likely a category's number.
+        if valued[:1] != left[:1] or (len(left) > 1 and len(set(table.sample(left[0]))) > wide.MOST_LEVELS):
+            raise _which(table, told, "rating", valued)
+        roles["rating"] = left[0]
+    return roles
+
+
+def _which(table: Table, told: Told, role: str, places: list[int]) -> DataError:
+    answers = [told.answer(f"{label(table, at)} is the {role}", **{role: label(table, at)}) for at in places]
+    if role not in ("user", "item"):
+        none = "each row counts once" if role == "rating" else f"there is no {role}"
+        answers[_MOST_ANSWERS:] = [told.answer(none, **{role: OFF})]
+    return _doubt(table, f"It is not clear which column is the {role}", answers[: _MOST_ANSWERS + 1])
+
+
+def _no_ids(table: Table, told: Told, roles: Roles) -> DataError:
+    left = [place for place in _left(table, roles) if table.names[place] and _holds_ids(table, place)]
+    left.sort(key=lambda place: not names.plain(table.names[place]).endswith("id"))
+    return _which(table, told, "item" if "user" in roles else "user", left)
+
+
+def _layouts(table: Table, told: Told) -> list[Answer]:
+    ids = [label(table, place) for place in _left(table, {}) if _holds_ids(table, place)]
+    long = [told.answer("a row for each rating", user=ids[0], item=ids[1])] if len(ids) > 1 else []
+    return [told.answer("a row for each user or date, and a column for each item", wide=""), *long]
+
+
+def _doubt(table: Table, cause: str, answers: Sequence[Answer] = ()) -> DataError:
+    columns = enumerate(table.names[:_SHOWN_COLUMNS])
+    shown = [f"{name or place + 1} ({table.head[0][place][:20]})" for place, name in columns]
+    shown += [f"and {len(table.names) - _SHOWN_COLUMNS:,} more"] * (len(table.names) > _SHOWN_COLUMNS)
+    text = f"{table.name}: {cause}. The columns are: {', '.join(shown)}. You can name them with --columns "
+    text += "USER,ITEM[,RATING[,TIME]]."
+    return AmbiguousDataError(text, answers) if answers else DataError(text)

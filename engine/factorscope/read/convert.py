@@ -1,6 +1,6 @@
 """Columns as ids, numbers and times. Text is converted once for each distinct value, not once for each row."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
@@ -9,45 +9,57 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from factorscope.dataset import moments
+from factorscope.dataset.moments import NO_TIME
+from factorscope.errors import AmbiguousDataError
 from factorscope.kernels.arrays import Array, Codes
-from factorscope.read.cells import EMPTY
+from factorscope.read.cells import EMPTY, NUMBER, SPACES, TRUTHS
+from factorscope.read.options import Told
 from factorscope.read.table import Chunks, Table
 
-NO_TIME = np.iinfo(np.int64).min
 _EXACT_FLOATS = 2**53  # past this, a float cannot tell whole numbers apart
-_ROUNDED = r"-?\d(\.\d+)?[eE]\+\d\d+"
+_ROUNDED = r"-?\d([.,]\d+)?[eE]\+\d\d+"
 _WHOLE = r"(0|-?[1-9][0-9]{0,17}|[1-8][0-9]{18})(\.0)?"  # fits int64, and has no zero in front to lose
 
 
 class BadValue(Exception):
-    def __init__(self, row: int, cause: str) -> None:
-        self.row, self.cause = row, cause
+    """`readings` has, if the value is only ambiguous, the key of `--columns` and a label for each of its values."""
+
+    def __init__(self, row: int, cause: str, readings: tuple[str, dict[str, str]] | None = None) -> None:
+        self.row, self.cause, self.readings = row, cause, readings
 
 
 @contextmanager
-def naming_rows(table: Table) -> Iterator[None]:
+def naming_rows(table: Table, told: Told | None = None) -> Iterator[None]:
     """A bad value in a column of `table` becomes an error with the place and the text of its row."""
     try:
         yield
     except BadValue as bad:
-        raise table.fault(bad.row, bad.cause) from None
+        error = table.fault(bad.row, bad.cause)
+        if told and bad.readings:
+            key, labels = bad.readings
+            error = AmbiguousDataError(str(error), [told.answer(labels[value], **{key: value}) for value in labels])
+        raise error from None
 
 
 class Texts(NamedTuple):
     codes: Codes
-    distinct: pd.Series  # trimmed; a hole is ""
+    distinct: pd.Series  # trimmed, and with accents composed (NFC); a hole is ""
 
-    def refuse(self, bad: Any, cause: str) -> None:
+    def refuse(self, bad: Any, cause: str, readings: tuple[str, dict[str, str]] | None = None) -> None:
         """Raise for the first row with a value that `bad` marks. `cause` has a {} for it."""
         if (bad := np.asarray(bad, bool)).any() and (rows := bad[self.codes]).any():
             row = int(np.argmax(rows))
-            raise BadValue(row, cause.format(repr(self.distinct.iloc[self.codes[row]][:40])))
+            raise BadValue(row, cause.format(repr(self.distinct.iloc[self.codes[row]][:40])), readings)
 
 
 def texts(chunks: Chunks) -> Texts:
     encoded = pa.chunked_array([_encoded(chunk) for chunk in chunks]).unify_dictionaries()
     codes = np.concatenate([chunk.indices.to_numpy() for chunk in encoded.chunks])
-    return Texts(codes, pd.Series(pc.utf8_trim_whitespace(encoded.chunk(0).dictionary), dtype="str"))
+    distinct = pd.Series(pc.utf8_trim_whitespace(encoded.chunk(0).dictionary), dtype="str")
+    if not (plain := distinct.str.isascii()).all():
+        distinct = distinct.where(plain, distinct[~plain].str.normalize("NFC"))
+    return Texts(codes, distinct)
 
 
 def _encoded(chunk: Any) -> Any:
@@ -55,7 +67,7 @@ def _encoded(chunk: Any) -> Any:
         return chunk
     if pa.types.is_dictionary(chunk.type):
         chunk = chunk.dictionary_decode()
-    if pa.types.is_list(chunk.type):
+    if hasattr(chunk.type, "value_type"):  # a list of any kind
         chunk = pc.binary_join(chunk.cast(pa.list_(pa.string())), "|")
     if pa.types.is_floating(chunk.type):
         with suppress(pa.ArrowInvalid):
@@ -64,11 +76,13 @@ def _encoded(chunk: Any) -> Any:
     return chunk.cast(pa.string()).fill_null("").dictionary_encode()
 
 
-def _plain_numbers(chunks: Chunks) -> Array | None:
+def _plain_numbers(chunks: Chunks, dtype: Any = None) -> Array | None:
     """A new array, if the column is typed as numbers already; a hole is NaN."""
-    if all(pa.types.is_integer(chunk.type) or pa.types.is_floating(chunk.type) for chunk in chunks):
-        return np.concatenate([chunk.to_numpy(zero_copy_only=False) for chunk in chunks])
-    return None
+    if not all(pa.types.is_integer(chunk.type) or pa.types.is_floating(chunk.type) for chunk in chunks):
+        return None
+    parts = [chunk.to_numpy(zero_copy_only=False) for chunk in chunks]
+    with np.errstate(over="ignore"):
+        return np.concatenate(parts, dtype=dtype or np.result_type(np.int64, *{part.dtype for part in parts}))
 
 
 def ids(chunks: Chunks, typed: bool) -> tuple[Codes, pd.Index]:
@@ -76,143 +90,134 @@ def ids(chunks: Chunks, typed: bool) -> tuple[Codes, pd.Index]:
     if all(pa.types.is_signed_integer(chunk.type) and not chunk.null_count for chunk in chunks):
         return _whole_ids([chunk.to_numpy() for chunk in chunks if len(chunk)])
     column = codes, distinct = texts(chunks)
-    kind = getattr(chunks[0].type, "value_type", chunks[0].type)
-    meant_as_text = typed and (pa.types.is_string(kind) or pa.types.is_large_string(kind))
-    known = distinct[distinct != ""].drop_duplicates()
-    if not meant_as_text and known.str.fullmatch(_WHOLE).all():
+    meant_as_text = typed and getattr(chunks[0].type, "value_type", chunks[0].type) in (pa.string(), pa.large_string())
+    filled = distinct[~distinct.str.lower().isin(EMPTY)]  # among numbers, NA is a hole; among names, a name
+    if not meant_as_text and filled.str.fullmatch(_WHOLE).all() and (len(filled) > 1 or distinct.isin(["", *filled]).all()):
         distinct = distinct.str.removesuffix(".0")  # as pandas writes ids that a hole has turned into floats
-        known = distinct[distinct != ""].drop_duplicates()
-        known = known.iloc[np.argsort(known.astype(np.int64).to_numpy())]
-        index = pd.Index(known.astype(np.int64).to_numpy())
+        index = pd.Index(np.unique(distinct[filled.index].astype(np.int64)))
+        known = pa.array(index.to_numpy()).cast(pa.large_string())
     else:
         column.refuse(distinct.str.fullmatch(_ROUNDED), "the id {} has lost digits. Export the ids as text.")
+        known = pa.array(distinct[distinct != ""].drop_duplicates())
         # The shorter first, so that numbers keep their order when they are text.
-        keys = pa.table({"length": known.str.len().to_numpy(), "text": pa.array(known)})
-        known = known.iloc[pc.sort_indices(keys, [("length", "ascending"), ("text", "ascending")]).to_numpy()]
-        index = pd.Index(known.array)
-    places = pc.index_in(pa.array(distinct), pa.array(known)).fill_null(-1).to_numpy()
-    return _look_up(places, [codes]), index
+        keys = pa.table({"length": pc.utf8_length(known), "text": known})
+        known = known.take(pc.sort_indices(keys, [("length", "ascending"), ("text", "ascending")]))
+        index = pd.Index(pd.array(known, dtype="str"))
+    return _look_up(pc.index_in(pa.array(distinct), known).fill_null(-1).to_numpy(), [codes]), index
 
 
 def _whole_ids(parts: list[Array]) -> tuple[Codes, pd.Index]:
     """Small numbers index a table directly, which is several times quicker than hashing them."""
     low, high = min(int(part.min()) for part in parts), max(int(part.max()) for part in parts)
-    if low < 0 or high > sum(map(len, parts)) + 1_000_000:
-        codes, distinct = pd.factorize(np.concatenate(parts), sort=True)
-        return codes.astype(np.int32), pd.Index(distinct.astype(np.int64))
+    if low < 0 or high > sum(map(len, parts)) + 3_000_000:
+        encoded = pa.chunked_array(parts, pa.int64()).dictionary_encode()
+        distinct = encoded.chunks[-1].dictionary.to_numpy()
+        ranks = np.argsort(np.argsort(distinct)).astype(np.int32)
+        return _look_up(ranks, [chunk.indices.to_numpy() for chunk in encoded.chunks]), pd.Index(np.sort(distinct))
     used = np.zeros(high + 1, bool)
     for part in parts:
-        used[part.astype(np.intp)] = True
+        used[part] = True
     return _look_up(np.cumsum(used, dtype=np.int32) - np.int32(1), parts), pd.Index(np.flatnonzero(used))
 
 
 def _look_up(table: Array, parts: list[Array]) -> Array:
     out, at = np.empty(sum(map(len, parts)), table.dtype), 0
-    for part in parts:
-        table.take(part, out=out[at : (at := at + len(part))], mode="wrap")
+    for piece in (part[start : start + 2**20] for part in parts for start in range(0, len(part), 2**20)):
+        table.take(piece, out=out[at : (at := at + len(piece))], mode="wrap")  # `take` copies a piece to int64
     return out
 
 
 def numbers(
-    chunks: Chunks, noun: str, decimal_comma: bool = False, whole: bool = False, dtype: Any = np.float32
+    chunks: Chunks,
+    noun: str,
+    decimal_comma: bool = False,
+    whole: bool = False,
+    dtype: Any = np.float32,
+    decimal: str | None = None,
+    empty: Sequence[str] = (),
 ) -> Array:
-    """NaN for an empty cell. `decimal_comma` and `whole` are hints for `1,234` and `1.234`."""
-    with np.errstate(over="ignore"):
-        if (values := _plain_numbers(chunks)) is not None:
-            values = values.astype(dtype, copy=False)
-        else:
-            values = _from_text(texts(chunks), noun, decimal_comma, whole, dtype)
-    if noun != "time" and (huge := (values > 1e15) | (values < -1e15)).any():
-        raise BadValue(int(np.argmax(huge)), f"the {noun} is infinite, or past the limit of 1e15. Mend or remove it.")
-    return np.asarray(values)
+    """NaN for an empty cell, or for one of the words in `empty`.
 
-
-def _from_text(column: Texts, noun: str, decimal_comma: bool, whole: bool, dtype: Any) -> Array:
-    spelt = column.distinct.str.lower().replace({"true": "1", "false": "0", "yes": "1", "no": "0"})
-    empty = spelt.isin(EMPTY)
-    spelt = spelt.str.replace("[$€£\u00a0\u202f]", "", regex=True).str.strip().str.replace("−", "-")
-    spelt = spelt.str.replace(r"[ '](\d{3})", r"\1", regex=True)
-    parsed = pd.to_numeric(_with_points(column, spelt, decimal_comma, whole).mask(empty), errors="coerce")
-    column.refuse(parsed.isna() & ~empty, f"the {noun} {{}} is not a number. Mend it, or leave it empty.")
-    return np.asarray(parsed.to_numpy(dtype)[column.codes])
-
-
-def _with_points(column: Texts, spelt: pd.Series, decimal_comma: bool, whole: bool) -> pd.Series:
-    """The column with a point for its decimal mark and no marks between thousands.
-
-    `1,234` alone can be either, so the rest of the column decides: `1,5` or `1,234,567` settle it.
+    For `1,234` and `1.234`, `decimal_comma` and `whole` are hints, and `decimal` ("point" or "comma") settles it.
     """
-    marked = {mark: spelt.str.contains(mark, regex=False) for mark in ",."}
+    if (values := _plain_numbers(chunks, dtype)) is None:
+        column = texts(chunks)
+        spelt = column.distinct.str.lower().replace(TRUTHS)
+        spelt = spelt.mask(column.distinct.str.lower().isin([*EMPTY, *empty]))
+        cause = f"the {noun} {{}} is not a number. Mend it, or leave it empty."
+        column.refuse(~spelt.str.fullmatch(f"({NUMBER.pattern})", na=True), cause)
+        if (percents := spelt.str.endswith("%", na=False)).any():
+            column.refuse(~percents & spelt.str.contains("[1-9]", na=False), "{} is no percentage, and others are.")
+        spelt = spelt.str.replace(f"[$€£%{SPACES}]", "", regex=True).str.replace("−", "-")
+        thousands = {"point": ",", "comma": "."}.get(decimal or "") or _thousands(column, spelt, decimal_comma, whole)
+        if thousands:
+            spelt = spelt.mask(_is_grouped(spelt, thousands), spelt.str.replace(thousands, ""))
+        parsed = pd.to_numeric(spelt.str.replace(",", "."), errors="coerce")
+        column.refuse(parsed.isna() & spelt.notna(), cause)
+        with np.errstate(over="ignore"):
+            values = _look_up(parsed.to_numpy(dtype), [column.codes])
+    if noun != "time" and len(values) and max(np.fmax.reduce(values), -np.fmin.reduce(values)) > 1e15:
+        cause = f"the {noun} is infinite, or past the limit of 1e15. Mend or remove it."
+        raise BadValue(int(np.argmax(np.abs(values) > 1e15)), cause)
+    return values
+
+
+def _is_grouped(spelt: pd.Series, mark: str) -> pd.Series:
+    return spelt.str.fullmatch(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+([^\d{mark}]\d+)?", na=False)
+
+
+def _thousands(column: Texts, spelt: pd.Series, decimal_comma: bool, whole: bool) -> str | None:
+    """The mark between thousands, if any. `1,234` alone can be either, and `1,5` or `1,234,567` settle it."""
+    marked = {mark: spelt.str.contains(mark, regex=False, na=False) for mark in ",."}
     # Among whole numbers in the hundreds, 1.234 is as likely a thousand as a fraction.
-    hundreds = spelt.str.fullmatch(r"[2-9]\d\d").any()
+    hundreds = spelt.str.fullmatch(r"[2-9]\d\d", na=False).any()
     if not marked[","].any() and not (marked["."].any() and (decimal_comma or whole or hundreds)):
-        return spelt
-    grouped = {
-        mark: spelt.str.fullmatch(rf"-?[1-9]\d{{0,2}}(\{mark}\d{{3}})+(\{other}\d+)?") for mark, other in (",.", ".,")
-    }
+        return None
+    grouped = {mark: _is_grouped(spelt, mark) for mark in ",."}
     decimal = {mark: (marked[mark] & ~grouped[","] & ~grouped["."]).any() for mark in ",."}
     for mark, other in (",.", ".,"):
         twice_marked = (grouped[mark] & (spelt.str.count("[.,]") > 1)).any()
         if grouped[mark].any() and not decimal[mark] and (twice_marked or decimal[other] or whole):
-            return spelt.mask(grouped[mark], spelt.str.replace(mark, "")).str.replace(",", ".")
+            return mark
     for mark in ",." if hundreds else "." if decimal_comma else ",":
         if not decimal[mark]:
-            cause = "{} may have decimals or thousands. Write numbers as 1234 or 1.2340, or give --kind counts."
-            column.refuse(grouped[mark], cause)
-    return spelt.str.replace(",", ".")
+            readings = {"point": "1,234 is over a thousand, and 1.234 is not", "comma": "the other way round"}
+            column.refuse(grouped[mark], "{} may have decimals or thousands.", ("decimal", readings))
+    return None
 
 
-def times(chunks: Chunks) -> Array:
-    """Seconds since 1970, or `NO_TIME`. A date with no zone is taken as UTC."""
-    if pa.types.is_timestamp(kind := chunks[0].type) or pa.types.is_date(kind):
-        seconds = pa.chunked_array(chunks).cast(pa.timestamp("s"), safe=False).cast(pa.int64())
-        return np.array(seconds.fill_null(NO_TIME).to_numpy())
-    if (values := _plain_numbers(chunks)) is not None:
-        return _from_numbers(values)
+def times(chunks: Chunks, order: str | None = None) -> Array:
+    """Seconds since 1970, or `NO_TIME`. `order` says whether the day, the month or the year comes first."""
+    if all(pa.types.is_timestamp(chunk.type) or pa.types.is_date(chunk.type) for chunk in chunks):
+        seconds = (chunk.cast(pa.timestamp("s"), safe=False).cast(pa.int64()).fill_null(NO_TIME) for chunk in chunks)
+        return np.concatenate([chunk.to_numpy() for chunk in seconds])
+    if (values := _plain_numbers(chunks)) is None:
+        column = texts(chunks)
+        spelt = column.distinct.mask(column.distinct.str.lower().isin(EMPTY))
+        if spelt.dropna().head(1000).str.lower().str.fullmatch(f"({NUMBER.pattern})").mean() <= 0.5:
+            return _dates(column, spelt, order)
+        values = numbers(chunks, "time", whole=True, dtype=np.float64)
+    if values.dtype.kind == "f" and (holes := np.isnan(values)).any():
+        filled = np.where(holes, 0 if holes.all() else np.nanmax(values), values)
+        return np.where(holes, NO_TIME, times([pa.array(filled)]))
+    if values.min(initial=0) < -1e11 or values.max(initial=0) > 1e19:
+        raise BadValue(int(np.argmax((values < -1e11) | (values > 1e19))), "the time is out of range. Mend it.")
+    return moments.from_numbers(values)
+
+
+def _dates(column: Texts, spelt: pd.Series, order: str | None) -> Array:
+    try:
+        seconds = moments.from_text(spelt, order)
+    except moments.UnclearOrder as unclear:
+        readings = "dates", {one: moments.ORDERS[one] for one in unclear.orders}
+        first = "its day or its month" if "ymd" not in unclear.orders else "its year or another part"
+        column.refuse(spelt.index == unclear.place, f"{{}} may have {first} first.", readings)
+        seconds = moments.from_text(spelt, unclear.orders[0])  # no row has that text
+    column.refuse((seconds == NO_TIME) & spelt.notna(), "the time {} is not a date. Write it as 2024-12-31 18:00+01:00.")
+    return _look_up(seconds, [column.codes])
+
+
+def clock_seconds(chunks: Chunks) -> Array:
+    """Times of day as seconds since midnight, and 0 for a hole."""
     column = texts(chunks)
-    spelt = column.distinct.mask(column.distinct.str.lower().isin(EMPTY))
-    if spelt.dropna().str.fullmatch(r"-?(\d+|\d{1,3}([ ,.'\u00a0\u202f]\d{3})+)([.,]\d*)?([eE]\+?\d+)?").mean() > 0.5:
-        return _from_numbers(numbers(chunks, "time", whole=True, dtype=np.float64))
-    dates = _from_dates(column, spelt)
-    column.refuse(dates.isna() & spelt.notna(), "the time {} is not a date. Write it as 2024-12-31, or in seconds.")
-    return np.asarray(dates.dt.tz_localize(None).to_numpy("datetime64[s]").view(np.int64)[column.codes])
-
-
-def _from_numbers(values: Array) -> Array:
-    holes = ~np.isfinite(values)
-    known = values[~holes] if holes.any() else values
-    low, high = (known.min(), known.max()) if len(known) else (0, 0)
-    if low < -1e11 or high > 1e19:
-        raise BadValue(int(np.argmax(values == (low if low < -1e11 else high))), "the time is out of range. Mend it.")
-    if low >= 1900_01_01 and high <= 2100_12_31:
-        dates = pd.to_datetime(known.astype(np.int64).astype(str), format="%Y%m%d", errors="coerce")
-        known = known if dates.hasnans else dates.to_numpy("datetime64[s]").view(np.int64)
-    elif low >= 20_000 and high <= 60_000:  # a spreadsheet's days since 1900
-        known = np.round((known - 25_569.0) * 86_400)
-    elif high >= 1e11:  # milli-, micro- or nanoseconds, judged row by row, as exports get joined
-        known = known // 1000 ** np.searchsorted([1e11, 1e14, 1e17], known, "right")
-    if not holes.any():
-        return known.astype(np.int64, copy=False)
-    seconds = np.full(len(values), NO_TIME)
-    seconds[~holes] = known
-    return seconds
-
-
-def _from_dates(column: Texts, spelt: pd.Series) -> pd.Series:
-    dates = pd.to_datetime(spelt, format="ISO8601", errors="coerce", utc=True).dt.as_unit("s")
-    if (rest := spelt.mask(dates.notna())).isna().all():
-        return dates
-    parts = rest.str.extract(r"^(\d\d?)([-/.])(\d\d?)[-/.](\d{4}|\d\d\b)(.*)")
-    first, second = parts[0].astype(float), parts[2].astype(float)
-    day_first = bool((first > 12).any() or ((parts[1] == ".").any() and not (second > 12).any()))
-    if not day_first and not (second > 12).any():
-        cause = "{} may have its day or its month first. Write dates as 2024-12-31, or name columns without the time."
-        column.refuse(first.notna() & (first != second), cause)
-    year = parts[3].mask(parts[3].str.len() == 2, np.where(parts[3] < "69", "20", "19") + parts[3])
-    month, day = (parts[place].str.zfill(2) for place in ((2, 0) if day_first else (0, 2)))
-    rest = (year + "-" + month + "-" + day + parts[4]).fillna(rest)
-    for form in ("ISO8601", "mixed"):
-        dates = dates.fillna(
-            pd.to_datetime(rest.mask(dates.notna()), format=form, errors="coerce", utc=True).dt.as_unit("s")
-        )
-    return dates
+    return _dates(column, ("1970-01-01 " + column.distinct).str.strip(), None)

@@ -1,7 +1,10 @@
-"""Finding the bytes: a file, a member of a zip, gzip, a folder or standard input."""
+"""Finding the bytes: files, patterns, folders, members of a zip, compressed streams and standard input."""
 
+import bz2
+import glob
 import gzip
 import io
+import lzma
 import os
 import re
 import sys
@@ -9,19 +12,28 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, Any
+
+import pyarrow as pa
 
 from factorscope.errors import DataError
 from factorscope.read import limits
 
-_ENDING = r"\.(csv|tsv|dat|data|txt|inter|item|user|parquet|xlsx|jsonl|ndjson|json)(\.gz)?"
-_RATINGS = re.compile(rf"u\.data|.*\.inter|(ratings?|user_artists|interactions|prices|plays){_ENDING}", re.I)
+_ENDING = r"\.(csv|tsv|dat|data|txt|inter|item|user|parquet|xlsx|jsonl|ndjson|json|mtx|npz)(\.(gz|bz2|xz|zst))?"
+_EVENTS = re.compile(rf"u\.data|.*\.inter|(ratings?|user_artists|interactions|prices|plays|transactions|events){_ENDING}", re.I)
 _ITEMS = re.compile(rf".*\.item|(movies|items|artists|sectors|books|products|titles|films){_ENDING}", re.I)
 _LINKS = re.compile(rf"links{_ENDING}", re.I)
-_TABLE = re.compile(rf"(?!readme|licen[sc]e).*({_ENDING}|\.zip)", re.I)
+_ABOUT = re.compile(rf"{_ITEMS.pattern}|.*\.user|(links|tags|users|customers|households){_ENDING}", re.I)
+_TABLE = re.compile(rf"(?!readme|licen[sc]e|[._]).*({_ENDING}|\.zip)", re.I)
+_UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh\d(1AY|\x17rE)": bz2.open,
+    rb"\xfd7zXZ": lzma.open,
+    rb"\x28\xb5\x2f\xfd": lambda raw: io.BufferedReader(pa.CompressedInputStream(pa.PythonFile(raw, "r"), "zstd")),
+}
 _BLOCK = 1_500_000
 
 
@@ -33,13 +45,14 @@ class File:
     size: int
     opener: Callable[[], AbstractContextManager[IO[bytes]]]
     neighbours: Callable[[], list["File"]] = field(default=list)
+    found_in: str = ""  # the folder or archive, if the file was one of several there and nobody named it
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         try:
             with self.opener() as stream:
                 yield stream
-        except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError) as error:
+        except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, lzma.LZMAError, EOFError) as error:
             raise DataError(f"{self.name} is a damaged or cut-off archive ({error}). Fetch it again.") from error
         except (RuntimeError, NotImplementedError) as error:
             raise DataError(f"{self.name} cannot be unpacked ({error}). Unpack it first.") from error
@@ -51,10 +64,10 @@ class File:
             return stream.read(size)
 
     def blocks(self) -> Iterator[tuple[bytes, float]]:
-        """The content, with gzip undone, and the share of it that is read."""
-        packed, unpacked, size = (self.start(2) == b"\x1f\x8b", 0, _BLOCK // 8)  # a short first block, to look at
+        """The content, decompressed, and the share of it that is read."""
+        start, unpacked, size = self.start(), 0, _BLOCK // 8  # a short first block, to look at
         with self.open() as raw:
-            stream = gzip.GzipFile(fileobj=raw) if packed else raw
+            stream = next((unpack(raw) for sign, unpack in _UNPACKERS.items() if re.match(sign, start)), raw)
             while block := stream.read(size):
                 block += stream.readline(_BLOCK)  # a block of whole lines need not be cut and joined later
                 unpacked, size = unpacked + len(block), _BLOCK
@@ -76,37 +89,49 @@ def of_bytes(name: str, content: bytes) -> File:
 
 
 def find(source: str | os.PathLike[str]) -> File:
-    """The table at a path or, for a folder or a zip, the one in it that holds the ratings."""
+    """The first of `find_all`."""
+    return find_all(source)[0]
+
+
+def find_all(source: str | os.PathLike[str]) -> list[File]:
+    """The file at a path, those that fit a pattern or, in a folder or a zip, those that hold the events."""
     path = Path(os.path.expanduser(source))  # noqa: PTH111  (Path's own fails on "~nobody")
     try:
         if source == "-":
             file = _of_stream("standard input", sys.stdin.buffer)
         elif source == "" or not path.exists():
+            matches = sorted(map(Path, glob.glob(str(path), recursive=True))) if source else []  # noqa: PTH207
+            if matches := [one for one in matches if one.is_file() and not one.name.startswith("_")]:
+                folder = Path(os.path.commonpath([one.parent for one in matches]))
+                return [file for one in matches for file in _unzipped(_on_disk(one, folder))]
             raise DataError(f"There is no file or data set {str(source)!r}. `factorscope datasets` lists the names.")
         elif path.is_dir():
-            file = _choose(_in_folder(path), f"The folder {path}")
+            return _choose(_in_folder(path) or _in_folder(path, "*=*/**/*"), f"The folder {path}")
         elif path.is_file():
-            file = _on_disk(path)
+            file = _on_disk(path, path.parent)
         else:
             with path.open("rb") as pipe:
                 file = _of_stream(path.name, pipe)
     except OSError as error:
         raise DataError(f"{path} cannot be read: {error.strerror}.") from error
+    return _unzipped(file)
+
+
+def _unzipped(file: File) -> list[File]:
     limits.check_size(file.name, file.size, file.size)
-    if file.start(2) == b"PK" and not is_workbook(file) and file.start(4)[2:] in (b"\3\4", b"\5\6"):
-        file = _choose(_in_zip(file), f"The archive {file.name}")
-    return file
+    return _choose(_in_zip(file), f"The archive {file.name}") if zipped_format(file) == "zip" else [file]
 
 
-def is_workbook(file: File) -> bool:
-    if file.start(4) != b"PK\3\4":
-        return False
+def zipped_format(file: File) -> str | None:
+    """Which of xlsx, npz and plain zip a file is, if any."""
+    if file.start(4) not in (b"PK\3\4", b"PK\5\6"):
+        return None
     with file.open() as stream, zipfile.ZipFile(stream) as archive:
-        if workbook := "xl/workbook.xml" in archive.namelist():
-            limits.check_size(
-                file.name, sum(one.file_size for one in archive.infolist()), file.size, limits.WHOLE_BYTES
-            )
-    return workbook
+        members = {one.filename: one.file_size for one in archive.infolist()}
+    form = "xlsx" if "xl/workbook.xml" in members else "npz" if "format.npy" in members else "zip"
+    if form != "zip":
+        limits.check_size(file.name, sum(members.values()), file.size, limits.WHOLE_BYTES if form == "xlsx" else None)
+    return form
 
 
 def _of_stream(name: str, stream: IO[bytes]) -> File:
@@ -115,18 +140,18 @@ def _of_stream(name: str, stream: IO[bytes]) -> File:
     while block := stream.read(limits.LINE_BYTES + 1):
         content.write(block)
         limits.check_size(name, content.tell(), content.tell())
-        if content.tell() == len(block) > limits.LINE_BYTES and b"\n" not in block and b"\r" not in block:
+        if content.tell() == len(block) > limits.LINE_BYTES and not re.search(rb"\A\s*\[|[\r\n]", block):
             break  # no table; its reader will say so
     return of_bytes(name, content.getvalue())
 
 
-def _on_disk(path: Path) -> File:
-    return File(path.name, path.stat().st_size, lambda: path.open("rb"), partial(_in_folder, path.parent))
+def _on_disk(path: Path, folder: Path) -> File:
+    name = path.relative_to(folder).as_posix()
+    return File(name, path.stat().st_size, lambda: path.open("rb"), partial(_in_folder, folder))
 
 
-def _in_folder(folder: Path) -> list[File]:
-    paths = (path for path in sorted(folder.glob("[!.]*")) if _TABLE.fullmatch(path.name))
-    return [_on_disk(path) for path in paths if path.is_file()]
+def _in_folder(folder: Path, pattern: str = "*") -> list[File]:
+    return [_on_disk(path, folder) for path in sorted(folder.glob(pattern)) if _TABLE.fullmatch(path.name) and path.is_file()]
 
 
 def _in_zip(file: File) -> list[File]:
@@ -144,18 +169,21 @@ def _in_zip(file: File) -> list[File]:
     tables = [path for path in shown if _TABLE.fullmatch(path.name) or len(shown) == 1]
     depth = min((len(path.parts) for path in tables), default=0)
     files: list[File] = []
-    for path in tables:
+    for path in sorted(tables):
         if len(path.parts) == depth:
             files.append(File(path.name, paths[path].file_size, partial(unpack, paths[path]), lambda: files))
     return files
 
 
-def _choose(files: list[File], where: str) -> File:
-    named = [file for file in files if _RATINGS.fullmatch(file.name)]
-    others = [file for file in files if not (_ITEMS.fullmatch(file.name) or _LINKS.fullmatch(file.name))]
-    if len(candidates := named or others or files) == 1:
-        return candidates[0]
-    if not candidates:
+def _choose(files: list[File], where: str) -> list[File]:
+    named = [file for file in files if _EVENTS.fullmatch(file.name)]
+    if not (candidates := named or [file for file in files if not _ABOUT.fullmatch(file.name)] or files):
         raise DataError(f"{where} has no table in it, such as ratings.csv. Name the file to open.")
-    names = ", ".join(file.name for file in candidates[:8])
-    raise DataError(f"{where} has several tables: {names}. Name the one to open, unpacked if need be.")
+    if len(named) > 1:
+        raise several_tables(where, named)
+    return [replace(file, found_in=where) for file in candidates]
+
+
+def several_tables(where: str, files: list[File]) -> DataError:
+    names = ", ".join(file.name for file in files[:8])
+    return DataError(f"{where} has several tables: {names}. Name those to open, unpacked if need be.")

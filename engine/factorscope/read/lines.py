@@ -4,13 +4,14 @@ import codecs
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from charset_normalizer import from_bytes
+import numpy as np
 
 from factorscope.errors import DataError, TooLargeError
 from factorscope.read import limits
 from factorscope.read.files import File
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]  # left open, Latin-1 is taken for cp1250
+# Among all code pages, the few accents of a table of ids would be too little to choose by.
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252", "iso8859-1"]
 
 
 class Block(NamedTuple):
@@ -20,9 +21,7 @@ class Block(NamedTuple):
 
 def blocks(file: File) -> Iterator[Block]:
     rest = b""
-    for text, share in _recoded(file):
-        if b"\0" in text:
-            raise DataError(f"{file.name} is a binary file, not a table. Open CSV, Parquet, xlsx or JSON Lines.")
+    for text, share in decoded(file):
         text, rest = rest + text, b""
         if text.endswith(b"\r"):  # its "\n" may be in the next block
             text, rest = text[:-1], b"\r"
@@ -37,18 +36,27 @@ def blocks(file: File) -> Iterator[Block]:
         yield Block(rest + b"\n", 1.0)
 
 
-def _recoded(file: File) -> Iterator[tuple[bytes, float]]:
+def decoded(file: File) -> Iterator[Block]:
     """ASCII is the same in every likely encoding, so the first block that is not ASCII is the one to judge by."""
     decoder = None
     for block, share in file.blocks():
         if decoder is None and not block.isascii():
-            whole = (block.rfind(b"\n") + 1) // 2 * 2 if share < 1 else None  # no character cut, in UTF-8 or 16
-            match = from_bytes(block[: whole or None], threshold=1e9, cp_isolation=_ENCODINGS).best()
-            decoder = codecs.getincrementaldecoder(match.encoding if match else "utf_8")()
+            import chardet
+
+            found = chardet.detect(block, max_bytes=len(block), include_encodings=_ENCODINGS, prefer_superset=True)
+            decoder = codecs.getincrementaldecoder(found["encoding"] or "latin-1")()
         try:
-            yield decoder.decode(block).replace("\ufeff", "").encode() if decoder else block, share
+            text = decoder.decode(block).replace("\ufeff", "").encode() if decoder else block
         except UnicodeError as error:
             raise DataError(f"{file.name} mixes text encodings ({error}). Save it as UTF-8.") from error
+        if b"\0" in text:
+            raise DataError(f"{file.name} is a binary file, not a table. Open CSV, Parquet, xlsx or JSON Lines.")
+        yield Block(text, share)
+
+
+def count(text: bytes) -> int:
+    """The number of lines, several times quicker than by `bytes.count`."""
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
 
 
 def _check_line_length(file: File, text: bytes) -> None:

@@ -1,27 +1,36 @@
 """`fs.load`."""
 
+import os
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
+import numpy as np
 import pandas as pd
-import pyarrow as pa
 
+from factorscope.dataset.events import Events, OtherColumns
 from factorscope.dataset.log import Kind
 from factorscope.dataset.ratings import Ratings
+from factorscope.dataset.vocabulary import Vocabulary
 from factorscope.errors import AmbiguousDataError, DataError, SettingError
-from factorscope.read import gather, names, shapes
-from factorscope.read.columns import Columns, Roles, assign
-from factorscope.read.convert import naming_rows
+from factorscope.read import account, gather, wide
+from factorscope.read.cells import is_number
+from factorscope.read.columns import Roles, assign, given_roles, label, time_columns
 from factorscope.read.features import Asked, with_tables
 from factorscope.read.formats import as_table
+from factorscope.read.options import OFF, ROLES, Columns, Told, event_weights, missing_values
 from factorscope.read.settle import settle
-from factorscope.read.table import Table
+from factorscope.read.table import Progress, Table
 from factorscope_data.datasets import DATASETS, TERMS, Dataset, DownloadError
 
-_MANY_ROWS = 4_000_000  # for fewer, handing the parser's memory back costs more time than it is worth
+
+class _Options(NamedTuple):
+    columns: Columns | None
+    kind: Kind | None
+    missing: list[str]
+    weights: dict[str, float]
 
 
 def load(
@@ -32,86 +41,175 @@ def load(
     progress: Callable[[str, float], object] | None = None,
     *,
     users: Any = None,
-    item_features: Any = None,
-    user_features: Any = None,
     missing: Any = None,
     repeats: bool = False,
     events: Any = None,
+    item_features: Any = None,
+    user_features: Any = None,
 ) -> Ratings:
-    """Read a data set's name, a path ("-" is standard input), a DataFrame or a scipy sparse matrix.
+    """Read a data set's name, a path or pattern ("-" is standard input), several paths, a DataFrame or a sparse matrix.
 
     `items` and `users` are tables of features, each a path or a DataFrame. `item_features` and `user_features`
-    correct how their columns are read, as in {"price": "number", "name": "title"}. `kind` and `columns` overrule what
-    is found out: `columns` lists the user, item, rating and time columns, or maps some of these roles to columns, or
-    is "wide". `progress` is told what is being done and the share that is done. `ratings.notes` says how the
-    source was read.
+    correct how their columns are read, as in {"price": "number", "name": "title"}.
+    `kind` and `columns` overrule what is found out: `columns` lists the user, item, rating and time columns, or
+    maps some roles to columns (None switches one off), or is "wide", "matrix" or "sequences".
+    `missing` is the value or values that mean "not rated", or "none". `events` maps event types to weights, and
+    leaves out the others. `repeats` says that an item can be taken again.
+    `progress` is told what is being done and the share that is done.
+
+    `ratings.notes` accounts for every row and column. A source that can be read in two ways raises
+    `AmbiguousDataError`, with the options for each.
     """
     if kind not in (None, *get_args(Kind)):
         raise SettingError(f"There is no kind {kind!r}. Use ratings, counts or prices.")
+    options = _Options(columns, kind, missing_values(missing), event_weights(events))
     tables = Asked(items, item_features), Asked(users, user_features)
     if isinstance(source, Ratings):
-        return source if items is None and users is None else with_tables(source, *tables)
+        ratings = _read_again(source, options)
+        ratings = replace(ratings, repeats=True) if repeats else ratings
+        return with_tables(ratings, *tables) if any(one is not None for pair in tables for one in pair) else ratings
     report = progress or (lambda _doing, _share: None)
-    if hasattr(source, "tocoo"):
-        return with_tables(settle(gather.sparse(source), "matrix", kind), *tables)
     if dataset := _named(source):
         try:
             source = dataset.fetch(partial(report, f"Downloading {dataset.name}"))
         except DownloadError as error:
             raise DataError(str(error)) from error
-    table, file = as_table(source)
-    if kind == "prices" and columns is None and shapes.is_wide(table) is None:
-        columns = "wide"
-    roles = assign(table, columns)
-    if kind is None and _holds_prices(table, roles):
-        kind = "prices"
-    reading = partial(report, f"Reading {table.name}")
-    with naming_rows(table):
-        cells = gather.long(table, roles, kind, reading) if roles else gather.wide(table, kind, reading)
-    if len(cells.values) > _MANY_ROWS:
-        pa.default_memory_pool().release_unused()
-    cells.notes = {"format": table.form} | cells.notes | ({"terms": TERMS} if dataset else {})
-    ratings = replace(settle(cells, table.name, kind), repeats=repeats, ordered=table.ordered)
-    if file and source != "-":
+    table, file = as_table(source, Told.of(columns).layout)
+    roles = assign(table, columns, kind, bool(options.weights))
+    ratings = replace(_read(table, roles, options, partial(report, f"Reading {table.name}")), repeats=repeats)
+    if isinstance(source, str | os.PathLike) and source != "-":
         ratings = replace(ratings, name=dataset.name if dataset else Path(source).resolve().name)
-    return with_tables(ratings, *tables, file, table, roles["item"] if roles else None)
+    ratings = with_tables(ratings, *tables, file, table, roles.get("item"))
+    notes = ratings.read_notes
+    notes["unused_columns"] = [name for name in notes["unused_columns"] if name not in notes.get("item_columns", ())]
+    notes |= {"terms": TERMS} if dataset else {}
+    return ratings
+
+
+def _read(table: Table, roles: Roles, options: _Options, progress: Progress) -> Ratings:
+    told, kind, rows = Told.of(options.columns), options.kind, None
+    words = [value for value in options.missing if not is_number(value)]
+    if roles:
+        kind = kind if "user" in roles else "prices"
+        cells, used = gather.long(table, roles, told, kind, words, progress), set(roles.values())
+        described = ", ".join(f"{role}={label(table, roles[role])}" for role in ROLES if role in roles)
+    else:
+        plan = _plan(table, told, kind)
+        kind, used = "prices" if plan.prices else kind, {plan.label, *plan.places}
+        cells, rows = gather.wide(table, plan, told, kind, words, progress)
+        described = f"wide: a {'date' if plan.prices else 'user'} a row, and {len(plan.places):,} items across"
+    size, unused = len(cells.values), [place for place in range(len(table.names)) if place not in used]
+    kind = settle(cells, kind, options.missing, options.weights)
+    notes = account.of_rows(table, cells, rows) | {"columns": described}
+    notes["unused_columns"] = [table.names[place] or str(place + 1) for place in unused]
+    readers = {table.names[at]: partial(gather.other_column, table, at, size) for at in unused if roles and table.names[at]}
+    timely = [label(table, at) for at in time_columns(table, roles)] if roles and "time" not in roles else []
+    events = _events(cells, OtherColumns(readers, timely))
+    if timely and "time" not in told.roles:
+        notes["time_columns"] = timely
+        if kind == "ratings" and events.latest is not None:
+            answers = [told.answer(f"the latest by {name}", time=name) for name in timely]
+            question = f"{table.name}: some users rated an item twice, and it is not clear which rating counts."
+            raise AmbiguousDataError(question, [*answers, told.answer("the last in the file", time=OFF)])
+    users, items = Vocabulary(cells.users, "user"), Vocabulary(cells.items, "item")
+    notes |= _type_notes(events, options.weights)
+    return Ratings(users, items, events, kind, table.name, ordered=table.ordered, read_notes=notes).observed
+
+
+def _read_again(ratings: Ratings, options: _Options) -> Ratings:
+    """A data set that is loaded already, as another kind or with some values left out."""
+    kind = options.kind or ("counts" if options.weights else ratings.kind)
+    if options.columns is None and kind == ratings.kind and not (options.missing or options.weights):
+        return ratings
+    if options.columns is not None or "prices" in (kind, ratings.kind):
+        raise SettingError(f"{ratings.name} is loaded already. To change its columns or its prices, load its source.")
+    columns = {name: getattr(ratings.events, name) for name in ("users", "items", "values", "times", "types", "baskets")}
+    columns = {name: column for name, column in columns.items() if column is not None}
+    cells = gather.Cells(ratings.users.values, ratings.items.values, columns, "", lambda at: (f"event {at + 1}", ""), ratings.name)
+    settle(cells, kind, [*options.missing, "none"], options.weights)
+    events, total = _events(cells, ratings.events.other), len(ratings.events)
+    notes = {key: value for key, value in ratings.read_notes.items() if key not in account.NOTES or "columns" in key}
+    notes |= {"format": "a loaded data set", "rows": total, "rows_used": len(events), "left_out": dict(cells.left_out)}
+    notes |= _type_notes(events, options.weights)
+    return replace(ratings, events=events, kind=kind, read_notes=notes).observed_first()
+
+
+def _events(cells: gather.Cells, other: OtherColumns) -> Events:
+    columns = cells.columns | {"values": cells.values.astype(np.float32, copy=False)}
+    return Events(**columns, other=other if cells.kept is None or not other else other.take(cells.kept))
+
+
+def _type_notes(events: Events, weights: dict[str, float]) -> dict[str, Any]:
+    if events.types is None:
+        return {}
+    counts = events.types.value_counts().sort_values(ascending=False, kind="stable").head(50)
+    notes = {"event_types": {str(name): int(count) for name, count in counts.items() if count}}
+    return notes | ({"event_weights": weights} if weights else {})
+
+
+def _plan(table: Table, told: Told, kind: str | None) -> wide.Plan:
+    given = given_roles(table, told)
+    return wide.plan(table, told, given.get("user", given.get("time")), kind)
 
 
 class Preview(NamedTuple):
+    """The first rows of a source, and how they would be read."""
+
     form: str
     names: list[str]
     rows: list[list[str]]
-    roles: Roles | None  # empty for a wide table, and None where it is not clear
-    problem: str  # why it is not clear
-    question: AmbiguousDataError | None = None
+    roles: Roles | None  # empty for a wide table, and None where they are not clear
+    column_roles: list[str]  # for each column, its role or "unused"
+    problem: str  # why the source cannot be read as it is
+    question: AmbiguousDataError | None  # the same, if it has answers to pick from
+    told: Told
+    labels: Callable[[int], str]
 
-    @property
-    def column_roles(self) -> list[str]:
-        """For each column, its role or "unused"."""
-        by_place = {place: role for role, place in (self.roles or {}).items()}
-        return [by_place.get(place, "unused") for place in range(len(self.names))]
+    def with_role(self, place: int, role: str) -> str:
+        """The value of `columns` that gives one column another role, or "unused", and keeps the others'."""
+        if self.roles == {} and role in ("user", "time"):
+            return self.told.spelt(**{self.told.layout or "wide": self.told.keys.get("matrix", ""), "user": self.labels(place)})
+        roles = {one: self.labels(at) for at, one in enumerate(self.column_roles) if one in ROLES and self.roles != {}}
+        keys = {key: value for key, value in self.told.keys.items() if key not in ("wide", "matrix")}
+        keys |= {one: OFF for one, name in self.told.roles.items() if name == OFF} | roles
+        if (old := self.column_roles[place]) in roles:
+            keys[old] = OFF
+        keys |= {role: self.labels(place)} if role in ROLES else {}
+        return Told((), {key: name for key, name in keys.items() if name != OFF or key not in ("user", "item")}).spelt()
 
 
-def preview(source: str, columns: Columns | None = None, **options: Any) -> Preview | None:
-    """The first rows of a source and how they would be read; None for a data set that is not downloaded yet."""
+def preview(source: Any, columns: Columns | None = None, **options: Any) -> Preview | None:
+    """Takes the options of `load`, and reads only the first rows. None for a data set that is not downloaded yet."""
     if (dataset := _named(source)) and not dataset.path.exists():
         return None
-    if not dataset and (source in ("", "-") or Path(source).is_fifo() or Path(source).is_char_device()):
+    if isinstance(source, str) and (source in ("", "-") or Path(source).is_fifo() or Path(source).is_char_device()):
         raise DataError("Type the path of a file, or the name of a data set.")  # a look would use up a stream
-    table, _ = as_table(dataset.path if dataset else source)
+    told, kind = Told.of(columns), options.get("kind")
+    table = as_table(dataset.path if dataset else source, told.layout)[0]
+    roles, error, by_place = None, None, {}
     try:
-        return Preview(table.form, table.names, table.head[:20], assign(table, columns), "")
-    except DataError as error:
-        return Preview(table.form, table.names, table.head[:20], None, str(error))
+        by_place = {place: role for role, place in given_roles(table, told).items()}
+        roles = assign(table, columns, kind, bool(options.get("events")))
+        by_place = {place: role for role, place in roles.items()}
+        if not roles:
+            plan = _plan(table, told, kind)
+            by_place = {plan.label: "date" if plan.dated else "user"} | dict.fromkeys(plan.places, "item")
+    except DataError as problem:
+        error = problem
+    shown = [by_place.get(place, "unused") for place in range(len(table.names))]
+    question = error if isinstance(error, AmbiguousDataError) else None
+    return Preview(table.form, table.names, table.head[:20], roles, shown, str(error or ""), question, told, partial(label, table))
 
 
 def read_pairs(source: Any) -> tuple[pd.Index, pd.Index]:
     """The user and the item of each row of a table, repeats included."""
     table, _ = as_table(source)
-    roles = assign(table, {"rating": None, "time": None})
-    with naming_rows(table):
-        cells = gather.long(table, roles)
-    return cells.users.take(cells.user_codes), cells.items.take(cells.item_codes)
+    if "user" not in (roles := assign(table, dict.fromkeys(ROLES[2:]))):
+        raise DataError(f"{table.name} needs a row for each pair, with the columns user and item.")
+    cells = gather.long(table, roles, Told(), None)
+    users, items = cells.columns["users"], cells.columns["items"]
+    cells.refuse((users < 0) != (items < 0), "the user or the item is empty. Fill it in, or remove the row.")
+    return cells.users.take(users[users >= 0]), cells.items.take(items[users >= 0])
 
 
 def _named(source: Any) -> Dataset | None:
@@ -119,9 +217,3 @@ def _named(source: Any) -> Dataset | None:
     if isinstance(source, str) and source in DATASETS and (source == "demo" or not Path(source).exists()):
         return DATASETS[source]
     return None
-
-
-def _holds_prices(table: Table, roles: Roles) -> bool:
-    if roles:
-        return shapes.is_price_list(table) and bool(names.find([table.names[roles["user"]]], names.ROLES["time"]))
-    return shapes.starts_with_dates(table)

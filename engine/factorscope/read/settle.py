@@ -1,108 +1,81 @@
-"""From cells as they were written to `Ratings`: their kind, empty cells, repeats, and prices as returns."""
+"""From cells as they were written to events: their kind, the ones that are left out, and prices as returns."""
 
 import numpy as np
 import pandas as pd
 
 from factorscope.dataset.events import Events
 from factorscope.dataset.log import Kind
-from factorscope.dataset.ratings import Ratings
-from factorscope.dataset.vocabulary import Vocabulary
-from factorscope.errors import DataError
-from factorscope.kernels.arrays import Array
-from factorscope.read import names
-from factorscope.read.convert import NO_TIME
+from factorscope.dataset.moments import NO_TIME
+from factorscope.errors import DataError, SettingError
+from factorscope.read import names, values
+from factorscope.read.cells import is_number
 from factorscope.read.gather import Cells
 
 
-def settle(cells: Cells, name: str, kind: Kind | None) -> Ratings:
-    _leave_out(cells, np.isnan(cells.values), "empty")
-    if cells.times is not None:
-        cells.refuse(cells.times == NO_TIME, "the time is empty. Fill it in, or name the columns without it.")
-    if kind == "ratings" and cells.value_name is None:
-        raise DataError(f"{name} has no column of ratings. Name one with --columns, or read it as counts.")
-    kind = kind or (_recognise(cells) if len(cells.values) else "ratings")
-    if kind == "counts":
-        cells.refuse(cells.values < 0, "a count is below 0. Remove it, or use --kind ratings.")
-        _leave_out(cells, cells.values == 0, "zero_counts")
-    if kind == "prices":
-        _number_dates(cells, name)
-        _leave_out(cells, ~Events(cells.user_codes, cells.item_codes, cells.values).is_latest, "repeats")
+def settle(cells: Cells, kind: Kind | None, missing: list[str], weights: dict[str, float]) -> Kind:
+    """Leave in `cells` only what can be an event, and return their kind."""
+    columns = cells.columns
+    if min(columns["users"].min(initial=0), columns["items"].min(initial=0)) < 0:
+        cells.leave_out((columns["users"] < 0) & (columns["items"] < 0), "no user or item")
+        cells.leave_out(columns["users"] < 0, "no user")
+        cells.leave_out(columns["items"] < 0, "no item")
+    cells.leave_out(np.isnan(cells.values), "no value")
+    for value in filter(is_number, missing):
+        number = pd.to_numeric(value.replace("−", "-"), errors="coerce")
+        cells.leave_out(cells.values == cells.values.dtype.type(number), f"missing ({value})")
+    if weights:
+        _weigh(cells, weights)
+        kind = kind or "counts"
+    if "times" in columns:
+        cells.refuse(columns["times"] == NO_TIME, "the time is empty. Fill it in, or give --columns time=-.")
+    if kind == "ratings" and cells.value_name is None and not weights:
+        raise DataError(f"{cells.name} has no column of ratings. Name one with --columns, or read it as counts.")
+    found = kind or (values.recognise(cells) if len(cells.values) else "ratings")
+    if found == "counts":
+        cells.leave_out(cells.values < 0, "a return")
+        cells.leave_out(cells.values == 0, "a count of 0")
+    elif found == "prices":
         _to_returns(cells)
+    elif "none" not in missing and not weights and len(cells.values):
+        values.check_scale(cells, missing, strays_allowed=kind is not None)
     if len(cells.values) < 2:
-        found = "only a single row" if len(cells.values) else "no row"
-        raise DataError(f"{name} has {found} with a value. There is nothing to learn from that: add more {kind}.")
-    users, items = Vocabulary(cells.users, "user"), Vocabulary(cells.items, "item")
-    values = cells.values.astype(np.float32, copy=False)
-    ratings = Ratings(
-        users,
-        items,
-        Events(cells.user_codes, cells.item_codes, values, cells.times, cells.types, cells.baskets, cells.other),
-        kind,
-        name,
-        read_notes=cells.notes,
-    )
-    return ratings.observed
+        rows = "only a single row" if len(cells.values) else "no row"
+        rows += "".join(f"; {count:,} left out as {reason}" for reason, count in cells.left_out.items())
+        raise DataError(f"{cells.name} has {rows}. There is nothing to learn from that: add more {found}.")
+    return found
 
 
-def _leave_out(cells: Cells, rows: Array, note: str) -> None:
-    if count := int(np.count_nonzero(rows)):
-        cells.notes[note] = count
-        cells.keep(~rows)
-
-
-def _recognise(cells: Cells) -> Kind:
-    values = cells.values
-    if cells.value_name is None or cells.value_name in names.COUNTS:
-        return "counts"
-    sample = values[:: len(values) // 50_000 + 1]
-    levels = np.unique(np.append(sample, [values.min(), values.max()]))
-    if _look_counted(sample, levels, called_stars=cells.value_name in names.STARS):
-        return "counts"
-    if 4 < len(levels) <= 30 and len(values) > 20:
-        _refuse_stray(cells, levels)
-    return "ratings"
-
-
-def _look_counted(sample: Array, levels: Array, called_stars: bool) -> bool:
-    """Counts pile up at the bottom and trail far off; ratings stay within a scale."""
-    low, high = levels[0], levels[-1]
-    if low == high == 1:
-        return True
-    if low < 0 or not (positive := sample[sample > 0]).size:
-        return False
-    median = np.median(positive)  # many scales have a crowded 0 for "seen, not rated"
-    varied = len(levels) > (20 if called_stars else min(20, len(sample) / 2))
-    long_tail = varied and high > max(100, 20 * median)
-    mostly_ones = not called_stars and high > 10 and median <= 2 and (positive == 1).mean() > 0.4
-    return bool(long_tail or (mostly_ones and (levels % 1 == 0).all()))
-
-
-def _refuse_stray(cells: Cells, levels: Array) -> None:
-    """A slip of the finger, or 99 for "not rated", would stretch the whole scale. Any scale may start at 0 or 1."""
-    for stray, rest in ((levels[-1], levels[:-1]), (levels[0], levels[1:])):
-        if stray not in (0, 1) and np.abs(rest - stray).min() > 3 * np.ptp(rest):
-            cause = f"{stray:g} is far off the other ratings, {rest[0]:g} to {rest[-1]:g}. Mend it, or give --kind."
-            cells.refuse(cells.values == stray, cause)
-
-
-def _number_dates(cells: Cells, name: str) -> None:
-    """However the dates were spelt, the users become ISO dates, in order."""
-    if cells.times is None:
-        raise DataError(f"{name} has no dates. A table of prices has a date a row and an asset a column.")
-    moments, codes = np.unique(cells.times, return_inverse=True)
-    spelt = np.datetime_as_string(moments.astype("datetime64[s]"), "s" if (moments % 86_400).any() else "D")
-    cells.user_codes, cells.users = codes.astype(np.int32), pd.Index(spelt, dtype="str")
+def _weigh(cells: Cells, weights: dict[str, float]) -> None:
+    if "types" not in cells.columns:
+        raise DataError(f"{cells.name} has no column of event types for --events. Name one with --columns type=NAME.")
+    types = [str(name).casefold() for name in cells.columns["types"].categories]
+    # A name that the log lacks is harmless, unless it may be a misspelling of one that would be left out.
+    if (unknown := weights.keys() - types) and set(types) - weights.keys():
+        raise SettingError(f"{cells.name} has no event type {min(unknown)!r}. It has: {', '.join(types[:20])}.")
+    by_code = np.array([*(weights.get(name, np.nan) for name in types), np.nan], np.float32)
+    cells.columns["values"] = cells.values * by_code[cells.columns["types"].codes]
+    cells.leave_out(np.isnan(cells.values), "a type not in --events")
 
 
 def _to_returns(cells: Cells) -> None:
-    """Each price over the one of the date before, less 1. A return needs both, so a hole makes two holes."""
-    if (cells.values < 0).mean() > 0.2 and np.median(np.abs(cells.values)) < 0.2:
+    """Each price over the one of the date before, less 1. A return needs both, so a hole makes two holes.
+
+    However the dates were spelt, the users become ISO dates, in order.
+    """
+    columns = cells.columns
+    if "times" not in columns:
+        raise DataError(f"{cells.name} has no dates. A table of prices has a date a row and an asset a column.")
+    moments, codes = np.unique(columns["times"], return_inverse=True)
+    spelt = np.datetime_as_string(moments.astype("datetime64[s]"), "s" if (moments % 86_400).any() else "D")
+    columns["users"], cells.users = codes.astype(np.int32), pd.Index(spelt, dtype="str")
+    cells.leave_out(~Events(columns["users"], columns["items"], cells.values).is_latest, "a repeated date")
+    if len(cells.values) and (cells.values < 0).mean() > 0.2 and np.median(np.abs(cells.values)) < 0.2:
         cells.notes["values"] = "returns already"
         return
-    cells.refuse(cells.values <= 0, "a price is not above 0. Leave the cell empty if there is none.")
-    cells.keep(np.lexsort((cells.user_codes, cells.item_codes)))
-    follows = np.append(False, (np.diff(cells.user_codes) == 1) & (np.diff(cells.item_codes) == 0))[: len(cells.values)]
-    cells.values = cells.values / np.roll(cells.values, 1) - 1
-    cells.keep(follows)
-    cells.keep(np.lexsort((cells.item_codes, cells.user_codes)))
+    cells.refuse(cells.values <= 0, "a price is not above 0. Leave the cell empty, or give --missing 0.")
+    cells.keep(np.lexsort((columns["users"], columns["items"])))
+    follows = np.append(False, (np.diff(columns["users"]) == 1) & (np.diff(columns["items"]) == 0))[: len(cells.values)]
+    columns["values"] = np.where(follows, cells.values / np.roll(cells.values, 1) - 1, np.nan)
+    cells.leave_out(~follows, "a first price, which has no return")
+    cells.keep(np.lexsort((columns["items"], columns["users"])))
     cells.notes["values"] = "prices, turned into returns"

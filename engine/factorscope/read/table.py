@@ -1,33 +1,43 @@
 """`Table`: named columns from any format, before anything is known of what they mean."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from factorscope.errors import DataError
+from factorscope.read import names
+from factorscope.read.cells import is_number
 
 Chunks: TypeAlias = list[Any]  # a column, as Arrow arrays whose types may differ
 Progress: TypeAlias = Callable[[float], object]
-
 Hints: TypeAlias = dict[int, Any]  # for some places, the Arrow type that the column is wanted in
+Grid: TypeAlias = tuple[Chunks, Literal["C", "F"]]  # many columns as one: row after row, or column after column
 
 HEAD_ROWS = 200
+
+
+class NoRowsError(DataError):
+    def __init__(self, name: str) -> None:
+        super().__init__(f"{name} is empty: it has no rows. It needs a row for each rating: user, item, rating.")
 
 
 class Table(ABC):
     name: str
     form: str  # how it was read, in words
     names: list[str]  # "1", "2", ... where there is no header
+    head: list[list[str]]  # the first rows
     headed: bool = True
     ordered: bool = False  # whether each user's rows are known to be in order
     typed: bool = False  # whether text that looks like a number is still meant as text
     decimal_comma: bool = False  # whether a comma is the likelier decimal mark
     declared: Sequence[str] = ()  # RecBole's type of each column: token, token_seq, float or float_seq
-    head: list[list[str]]  # the first rows
+    closes: Collection[int] = ()  # the places of the closing prices, under yfinance's header
+    length: int = 0  # after a `read`, the lines or rows of the source, but for its header
+    skipped: dict[str, int]  # and how many of them gave no row, by reason
 
     @abstractmethod
     def read(self, places: Sequence[int], progress: Progress | None = None, hints: Hints | None = None) -> list[Chunks]:
@@ -36,6 +46,13 @@ class Table(ABC):
     @abstractmethod
     def locate(self, row: int) -> tuple[str, str]:
         """Where a row of the last `read` stands in the source, and its text."""
+
+    def grid(self, places: Sequence[int], progress: Progress | None = None) -> Grid:
+        return [chunk for column in self.read(places, progress) for chunk in column], "F"
+
+    def lines_of(self, rows: int) -> int:
+        """How many of the source's lines are behind so many rows."""
+        return rows
 
     def sample(self, place: int) -> list[str]:
         return [row[place] for row in self.head]
@@ -48,57 +65,28 @@ def bad_row(name: str, where: str, text: str, cause: str) -> DataError:
     return DataError(f"{name}, {where}: {cause}\n  {text[:160]}{'...' * (len(text) > 160)}")
 
 
-class FrameTable(Table):
-    """A DataFrame, which is only read from."""
-
-    form, typed = "a DataFrame", True
-
-    def __init__(self, frame: pd.DataFrame, name: str = "DataFrame") -> None:
-        if _index_is_data(frame):
-            frame = frame.reset_index(names=[one or "" for one in frame.index.names], allow_duplicates=True)
-        self.name, self.frame = name, frame
-        self.names = [str(label[-1] if isinstance(label, tuple) else label).strip() for label in frame.columns]
-        self.headed = self.names != [str(place) for place in range(len(self.names))]
-        self.head = _rows_as_text(frame.head(HEAD_ROWS))
-
-    def read(self, places: Sequence[int], progress: Progress | None = None, hints: Hints | None = None) -> list[Chunks]:
-        return [_as_chunks(self.frame.iloc[:, place]) for place in places]
-
-    def locate(self, row: int) -> tuple[str, str]:
-        return f"row {row + 1:,}", ", ".join(_rows_as_text(self.frame.iloc[[row]])[0])
+def price_header(upper: list[str], lower: list[str]) -> tuple[list[str], set[int]] | None:
+    """For yfinance's two levels, fields and tickers in either order: one level of names, and `Table.closes`."""
+    for fields, tickers in ((upper, lower), (lower, upper)):
+        found = names.find(fields, [{"adjclose"}, {"close"}])
+        repeats = len(set(fields)) < len(fields) or len(set(tickers)) < len(tickers)
+        if found and repeats and not any(is_number(ticker) and "." in ticker for ticker in tickers[1:]):
+            pairs = enumerate(zip(fields, tickers, strict=True))
+            return [ticker if at in found else f"{one} {ticker}" if at else "Date" for at, (one, ticker) in pairs], {*found}
+    return None
 
 
-def _index_is_data(frame: pd.DataFrame) -> bool:
-    """Whether the index says something that the columns do not."""
-    if any(frame.index.names):
-        return not set(frame.index.names) <= set(frame.columns)
-    # Plain row numbers are the users only in a matrix, such as `pd.DataFrame(array)`, which has holes all over.
-    is_matrix = frame.shape[1] > 4 and (frame.dtypes == np.float64).all() and frame.iloc[:, 0].isna().any()
-    return bool(is_matrix or frame.index.dtype.kind not in "iu")
-
-
-def _rows_as_text(frame: pd.DataFrame) -> list[list[str]]:
-    cells = frame.astype(object).where(frame.notna(), "").to_numpy()
-    return [[str(cell).strip().removesuffix(".0") for cell in row] for row in cells]
-
-
-def _as_chunks(column: pd.Series) -> Chunks:
-    if isinstance(column.dtype, pd.PeriodDtype):
-        column = column.dt.to_timestamp()
-    try:
-        array = pa.array(column, from_pandas=True)
-    except (pa.ArrowException, OverflowError, TypeError, UnicodeError):  # numbers and text in one column
-        array = None
-    if array is None or not _is_plain(array.type):
-        array = pa.array(column.astype(object).map(as_text, na_action="ignore"), pa.string(), from_pandas=True)
-    return list(array.chunks) if isinstance(array, pa.ChunkedArray) else [array]
-
-
-def _is_plain(kind: Any) -> bool:
-    """Numbers, times and text. Anything else, such as a UUID, is taken as it prints."""
-    if pa.types.is_dictionary(kind) or pa.types.is_list(kind):
-        kind = kind.value_type
-    return bool(pa.types.is_primitive(kind) or pa.types.is_string(kind) or pa.types.is_large_string(kind))
+def narrow(texts: Any) -> Any:
+    """Whole numbers if that loses nothing, so never for `007`; else each distinct text once."""
+    if len(texts) and all(map(str.isdigit, texts[:50].to_pylist())):  # a cast that fails is slow
+        offsets, data = np.frombuffer(texts.buffers()[1], np.int32, len(texts) + 1), texts.buffers()[2]
+        lengths = np.diff(offsets)
+        with suppress(pa.ArrowInvalid):
+            numbers = texts.cast(pa.int32() if lengths.max() < 10 else pa.int64())
+            odd = np.frombuffer(data, np.uint8).take(offsets[:-1]) <= ord("0")  # a sign or a zero
+            if (lengths[odd] == 1).all():
+                return numbers
+    return texts.dictionary_encode()
 
 
 def as_text(value: Any) -> str:

@@ -1,10 +1,10 @@
 """Delimited text, parsed by Arrow a block to a thread."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from itertools import islice
-from typing import Any
+from itertools import chain, islice
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,82 +16,112 @@ from factorscope.read import limits, lines
 from factorscope.read.dialect import SEPARATORS, Record
 from factorscope.read.files import File
 from factorscope.read.layout import sniff, wrong_width
-from factorscope.read.table import HEAD_ROWS, Chunks, Hints, Progress, Table, bad_row
+from factorscope.read.table import HEAD_ROWS, Chunks, Grid, Hints, Progress, Table, bad_row, narrow, price_header
 
 _PLAIN = re.compile(r"\d+(\.\d\d?)?")  # a number that can be read in one way only
+_MANY_COLUMNS = 2_000  # Arrow spends more on each column of a block than on a few hundred cells
+
+
+class _Parsed(NamedTuple):
+    columns: Chunks
+    lines: int
+    continued: int  # lines that start inside a quoted cell
 
 
 class TextTable(Table):
-    def __init__(self, file: File, unit: str = "line") -> None:
-        self.file, self.name, self.unit = file, file.name, unit
-        self.dialect, header, head, self.width, titles = sniff(file.name, _start(file))
-        if not head:
-            raise DataError(f"{file.name} has a header and no rows. It needs a row for each rating.")
-        self.headed, self.first_line = header is not None, head[0].line
-        self.names = header or [str(place + 1) for place in range(self.width)]
-        typed = [re.fullmatch(r"(.*):((?:token|float)(?:_seq)?)", name) for name in self.names]
-        if all(typed):
-            self.declared = [match[2] for match in typed if match]
-            self.names = [match[1] for match in typed if match]
+    unit, rowless = "line", "blank"
+
+    def __init__(self, file: File, headed: bool | None = None) -> None:
+        """`headed` overrules what the first rows suggest."""
+        self.file, self.name = file, file.name
+        self.dialect, headers, head = sniff(file.name, self._start(), headed)
+        self.width, self.headed, self.first_line = self.dialect.width, bool(headers), head[0].line
+        self.names = headers[0] if headers else [str(place + 1) for place in range(self.width)]
+        if len(headers) > 1 and (found := price_header(*headers[:2])):
+            self.names, self.closes = found
+        if all(re.fullmatch(r".*:(token|float)(_seq)?", name) for name in self.names):  # RecBole
+            self.declared = [name.rpartition(":")[2] for name in self.names]
+            self.names = [name.rpartition(":")[0] for name in self.names]
         self.head = [cells for _, cells in head if len(cells) == self.width]
         self.decimal_comma = self.dialect.separator == ";"
         self.form = f"{SEPARATORS[self.dialect.separator]} between fields, {'a' if self.headed else 'no'} header"
-        self.form += f", {titles} line{'s' * (titles > 1)} above it skipped" if titles else ""
+        self._above = self.first_line - len(headers)
         self._rows: list[int] = []  # in each block
         if len(head[0].cells) != self.width:
             raise self._flaw(0)
 
     def read(self, places: Sequence[int], progress: Progress | None = None, hints: Hints | None = None) -> list[Chunks]:
         plain = {at: kind for at, kind in (hints or {}).items() if all(map(_PLAIN.fullmatch, self.sample(at)))}
-        parsed: list[Chunks] = []
+        done: list[_Parsed] = []
         self._rows = []
 
-        def parse(block: lines.Block) -> tuple[Chunks | None, float]:
-            quick = self._parse(block.text, places, plain) if plain else None
-            return quick or self._parse(block.text, places, {}), block.share
+        def parse(block: lines.Block) -> tuple[_Parsed | None, float]:
+            return self._parse(block.text, places, plain), block.share
 
         with Pool() as pool:
-            for columns, share in pool.stream(parse, self._blocks()):
-                if columns is None:
-                    raise self._flaw(len(parsed))
-                parsed.append(columns)
-                self._rows.append(len(columns[0]))
+            for parsed, share in pool.stream(parse, self._body()):
+                if parsed is None:
+                    raise self._flaw(len(done))
+                done.append(parsed)
+                self._rows.append(len(parsed.columns[0]))
                 limits.check_rows(self.name, sum(self._rows))
                 if progress:
                     progress(share)
-        return [list(chunks) for chunks in zip(*parsed, strict=True)]
+        below, continued = sum(one.lines for one in done), sum(one.continued for one in done)
+        self.length = self._above + below
+        self.skipped = Counter({"above the table": self._above, "inside a quoted cell": continued})
+        self.skipped[self.rowless] += below - continued - sum(self._rows)
+        return [list(chunks) for chunks in zip(*(one.columns for one in done), strict=True)]
+
+    def grid(self, places: Sequence[int], progress: Progress | None = None) -> Grid:
+        if self.width < _MANY_COLUMNS:
+            return super().grid(places, progress)
+        chunks, wanted = [], np.isin(np.arange(self.width), places)
+        for text, share in self._body():
+            rows = [row for _, row in self.dialect.records(self.dialect.tidy(text)[0]) if len(row) == self.width]
+            cells = pa.array(chain.from_iterable(rows), pa.string())
+            chunks.append(cells.filter(np.tile(wanted, len(rows))).dictionary_encode())
+            if progress:
+                progress(share)
+        return chunks, "C"
 
     def locate(self, row: int) -> tuple[str, str]:
         number = int(np.searchsorted(np.cumsum(self._rows), row, "right"))
-        rows = ((record, where) for record, *where in self._records(number) if len(record.cells) == self.width)
-        where, text = next(islice(rows, row - sum(self._rows[:number]), None))[1]
+        rows = (place for record, *place in self._records(number) if len(record.cells) == self.width)
+        where, text = next(islice(rows, row - sum(self._rows[:number]), None))
         return where, text
 
-    def _blocks(self) -> Iterator[lines.Block]:
+    def blocks(self) -> Iterator[lines.Block]:
+        return lines.blocks(self.file)
+
+    def _start(self) -> bytes:
+        """The first block, or the first three where lines are so long that it holds few of them."""
+        blocks = (block.text for block in self.blocks())
+        start = next(blocks, b"")
+        return start if start.count(b"\n") > HEAD_ROWS else start + b"".join(islice(blocks, 2))
+
+    def _body(self) -> Iterator[lines.Block]:
         """The text from the first row of data on."""
         skip = self.first_line
-        for text, share in lines.blocks(self.file):
+        for text, share in self.blocks():
             if skip:
                 *skipped, text = text.split(b"\n", skip)
                 skip -= len(skipped)
             if text:
                 yield lines.Block(text, share)
 
-    def _parse(self, text: bytes, places: Sequence[int], types: Hints) -> Chunks | None:
+    def _parse(self, written: bytes, places: Sequence[int], types: Hints) -> _Parsed | None:
         """None if the text is not such a table."""
-        text = self.dialect.tidy(text)
-        quotes = self.dialect.quotes_pair(text)
-        if not quotes and self.dialect.always_quotes:
+        text, unclosed = self.dialect.tidy(written)
+        if unclosed is not None:
             return None
-        quoted = quotes and b'"' in text
+        quoted, blank = bool(self.dialect.quote) and b'"' in text, f'{self.dialect.delimiter} \t"'
         wanted = {str(place): types.get(place, pa.string()) for place in places}
-        blank = f'{self.dialect.delimiter} \t"'
+        names = list(map(str, range(self.width)))
         try:
             table = csv.read_csv(
                 pa.BufferReader(text),
-                csv.ReadOptions(
-                    use_threads=False, block_size=2 * limits.LINE_BYTES, column_names=list(map(str, range(self.width)))
-                ),
+                csv.ReadOptions(use_threads=False, block_size=4 * limits.LINE_BYTES, column_names=names),
                 csv.ParseOptions(
                     delimiter=self.dialect.delimiter,
                     quote_char=quoted and '"',
@@ -101,48 +131,30 @@ class TextTable(Table):
                 csv.ConvertOptions(check_utf8=False, column_types=wanted, null_values=[], include_columns=list(wanted)),
             )
         except pa.ArrowInvalid:
-            return None
+            return self._parse(written, places, {}) if types else None
         pieces = {place: table[str(place)] for place in places}  # combining copies even a single piece
         columns = {at: one.chunk(0) if one.num_chunks == 1 else one.combine_chunks() for at, one in pieces.items()}
-        return [columns[place] if place in types else narrow(columns[place]) for place in places]
+        count, continued = lines.count(text), 0
+        if quoted and count > len(table):
+            cells = re.findall(rb'(?:^|(?<=[%s\n]))"(?:[^"]++|"")*+"' % self.dialect.delimiter.encode(), text)
+            continued = b"".join(cells).count(b"\n")
+        return _Parsed([columns[at] if at in types else narrow(columns[at]) for at in places], count, continued)
 
     def _records(self, number: int) -> Iterator[tuple[Record, str, str]]:
-        """The records of one block, each with its place in the file and its text."""
-        blocks = self._blocks()
-        first = self.first_line + sum(block.text.count(b"\n") for block in islice(blocks, number))
-        text = next(blocks).text
-        written = text.split(b"\n")
-        for record in self.dialect.records(self.dialect.tidy(text)):
-            yield record, f"{self.unit} {first + record.line + 1}", written[record.line].decode()
+        """The records of one block, each with its place in the file and its text. A quote that stays open raises."""
+        blocks = self._body()
+        first = self.first_line + sum(lines.count(block.text) for block in islice(blocks, number))
+        written = next(blocks).text
+        (text, unclosed), shown = self.dialect.tidy(written), written.decode().split("\n")
+        for record in self.dialect.records(text):
+            where, line = f"{self.unit} {first + record.line + 1}", shown[record.line]
+            if record.line == unclosed:
+                raise bad_row(self.name, where, line, 'a quote does not close its field. Write a quote in text as "".')
+            yield record, where, line
 
     def _flaw(self, number: int) -> DataError:
         """The error for the first row of a block that cannot be parsed."""
         for (_, cells), where, text in self._records(number):
-            # A cell with a line break in it has swallowed rows, unless the quotes do close.
-            suspect = len(cells) != self.width or "\n" not in "".join(cells)
-            line = self.dialect.tidy(text.encode() + b"\n")
-            if suspect and self.dialect.always_quotes and not self.dialect.quotes_pair(line):
-                return bad_row(self.name, where, text, 'a quote does not close its field. Write a quote in text as "".')
             if len(cells) != self.width and any(cells):
-                return bad_row(self.name, where, text, wrong_width(cells, self.width))
+                return bad_row(self.name, where, text, wrong_width(cells, self.dialect.separator, self.width))
         return DataError(f"{self.name} has a quote that does not close its field. Save it again as CSV.")
-
-
-def _start(file: File) -> bytes:
-    """The first block, or the first three where lines are so long that it holds few of them."""
-    blocks = (block.text for block in lines.blocks(file))
-    start = next(blocks, b"")
-    return start if start.count(b"\n") > HEAD_ROWS else start + b"".join(islice(blocks, 2))
-
-
-def narrow(texts: Any) -> Any:
-    """Whole numbers if that loses nothing, so never for `007`; else each distinct text once."""
-    if len(texts) and all(map(str.isdigit, texts[:50].to_pylist())):  # a cast that fails is slow
-        offsets, data = np.frombuffer(texts.buffers()[1], np.int32, len(texts) + 1), texts.buffers()[2]
-        lengths = np.diff(offsets)
-        with suppress(pa.ArrowInvalid):
-            numbers = texts.cast(pa.int32() if lengths.max() < 10 else pa.int64())
-            odd = np.frombuffer(data, np.uint8).take(offsets[:-1]) <= ord("0")  # a sign or a zero
-            if (lengths[odd] == 1).all():
-                return numbers
-    return texts.dictionary_encode()

@@ -1,0 +1,83 @@
+"""Text that is grouped by user or by item: a user and their items on each line, and the Netflix Prize's blocks."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from factorscope.read import lines
+from factorscope.read.files import File
+from factorscope.read.table import HEAD_ROWS, Chunks, Hints, Progress, Table, narrow
+from factorscope.read.text import TextTable
+
+
+def is_sequences(start: bytes) -> bool:
+    """Lines of many lengths, with blanks between ids, each of which starts with another id."""
+    rows = [row for line in start.splitlines()[:HEAD_ROWS] if (row := line.split())]
+    widths = set(map(len, rows))
+    if len(widths) < 3 or max(widths) < 5 or len({row[0] for row in rows}) < len(rows):
+        return False
+    return b"\t\t" not in start and all(re.fullmatch(rb"[A-Za-z_]*\d\w*", cell) for row in rows for cell in row[:20])
+
+
+class SequenceTable(Table):
+    form, ordered = "a user and their items on each line", True
+
+    def __init__(self, file: File) -> None:
+        self.file, self.name, self.names = file, file.name, ["user", "item"]
+        first = next((pair for pair, *_ in self._blocks()), [])
+        self.head = [list(row) for row in zip(*(ids[:HEAD_ROWS].to_pylist() for ids in first), strict=True)]
+
+    def read(self, places: Sequence[int], progress: Progress | None = None, hints: Hints | None = None) -> list[Chunks]:
+        columns: list[Chunks] = [[] for _ in places]
+        counts = []
+        for pair, items, share in self._blocks():
+            counts.append(items)
+            for chunks, place in zip(columns, places, strict=True):
+                chunks.append(narrow(pair[place]))
+            if progress:
+                progress(share)
+        self._items = np.concatenate(counts)  # on each line
+        self.length, self.skipped = len(self._items), {"no item": int((self._items == 0).sum())}
+        return columns
+
+    def lines_of(self, rows: int) -> int:
+        return int(np.count_nonzero(self._items))
+
+    def locate(self, row: int) -> tuple[str, str]:
+        line = int(np.searchsorted(np.cumsum(self._items), row, "right"))
+        return f"line {line + 1}", b"".join(text for text, _ in lines.blocks(self.file)).split(b"\n")[line].decode()
+
+    def _blocks(self) -> Iterator[tuple[Chunks, np.ndarray, float]]:
+        """The users and the items of some lines, the number of items on each, and the share that is read."""
+        for text, share in lines.blocks(self.file):
+            written = pa.array(text.translate(bytes.maketrans(b",;", b"  ")).decode().split("\n")[:-1])
+            cells = pc.utf8_split_whitespace(pc.utf8_trim_whitespace(written))
+            items = pc.list_slice(cells, 1)
+            users = pc.list_element(cells, 0).take(pc.list_parent_indices(items))
+            yield [users, items.flatten()], pc.list_value_length(items).to_numpy(), share
+
+
+class NetflixTable(TextTable):
+    """A line such as `17:` names the item of the rows below it."""
+
+    rowless = "naming an item"
+
+    def __init__(self, file: File) -> None:
+        super().__init__(file, headed=False)
+        self.names = {2: ["user"], 3: ["user", "date"]}.get(self.width, ["user", "rating", "date", *self.names[4:]])
+        self.names, self.headed, self.form = [*self.names, "item"], True, "the Netflix Prize's blocks"
+
+    def blocks(self) -> Iterator[lines.Block]:
+        """The same lines, with the item as a last field, and with those that named it left blank."""
+        items = [b""]
+        for text, share in super().blocks():
+            parts = re.split(rb"\n(\d+):(?=\n)", b"\n" + text)
+            items, pieces = [items[-1], *parts[1::2]], []
+            for item, rows in zip(items, parts[::2], strict=True):
+                filled = rows.rstrip(b"\n")
+                tagged = filled[1:].replace(b"\n", b",%s\n" % item)
+                pieces.append((b"\n%s,%s" % (tagged, item) if filled else b"") + rows[len(filled) :])
+            yield lines.Block(b"\n".join(pieces)[1:], share)
