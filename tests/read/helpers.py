@@ -5,8 +5,8 @@ import zipfile
 def rows(ratings):
     """(user, item, rating) for each row, and its time in seconds where there is one."""
     frame = ratings.to_frame()
-    if ratings.times is not None:
-        frame["time"] = ratings.times
+    if ratings.events.times is not None:
+        frame["time"] = ratings.cells.times
     return list(frame.itertuples(index=False, name=None))
 
 

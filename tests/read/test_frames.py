@@ -43,7 +43,7 @@ def test_forms_of_one_frame(tiny, form):
 def test_a_frame_is_not_aliased(tiny):
     source = tiny.astype({"user": "int32", "item": "int32", "rating": "float32"}).assign(time=10**9)
     ratings = fs.load(source)
-    for array in (ratings.user_codes, ratings.item_codes, ratings.values, ratings.times):
+    for array in (ratings.events.users, ratings.events.items, ratings.events.values, ratings.events.times):
         assert not any(np.shares_memory(array, source[name].to_numpy()) for name in source)
 
 
@@ -67,7 +67,7 @@ def test_floats_too_large_to_be_ids(tiny):
 
 @pytest.mark.parametrize("time", [pd.Timestamp("2023-12-31 09:00", tz="Asia/Tokyo"), pd.Period("2023-12-31")])
 def test_times(tiny, time):
-    assert set(fs.load(tiny.assign(time=time)).times) == {1703980800}
+    assert set(fs.load(tiny.assign(time=time)).events.times) == {1703980800}
 
 
 @pytest.mark.parametrize("form", [sparse.coo_array, sparse.csr_array, sparse.csc_matrix])
@@ -76,7 +76,7 @@ def test_a_stored_zero_is_a_rating(tiny, form):
     ratings = fs.load(matrix)
     assert sorted(rows(ratings)) == ROWS
     assert matrix.nnz == 4
-    assert not np.shares_memory(ratings.values, matrix.data)
+    assert not np.shares_memory(ratings.events.values, matrix.data)
 
 
 @pytest.mark.parametrize("source", [pd.DataFrame(), sparse.csr_array((3, 3)), np.ones((3, 3)), None])

@@ -29,7 +29,7 @@ def test_ratings_on_any_scale_stay_ratings(frame, bare, scale):
     values = SCALES[scale](frame["rating"].to_numpy(float), np.random.default_rng(0))
     ratings = bare(values)
     assert ratings.kind == "ratings"
-    np.testing.assert_allclose(ratings.values, values, rtol=1e-6)
+    np.testing.assert_allclose(ratings.events.values, values, rtol=1e-6)
 
 
 def test_yes_and_no_are_ratings(read):
@@ -49,7 +49,7 @@ def test_counts_add_up(read, text):
 
 def test_thousands_far_down_a_column_of_counts(read):
     ratings = read("user\titem\tplays\n" + "".join(f"{n}\t1\t5\n" for n in range(300)) + "1\t2\t1.930\n")
-    assert ratings.values[-1] == 1930
+    assert ratings.events.values[-1] == 1930
 
 
 @pytest.mark.parametrize(

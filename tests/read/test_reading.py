@@ -83,7 +83,7 @@ def test_doubt_shows_the_columns_and_the_option(read, text):
     "time", ["1703980800", "1703980800000", "2023-12-31", "31/12/2023", "12/31/23", "31 Dec 2023", "20231231"]
 )
 def test_times(read, time):
-    assert read(f"user,item,rating,date\n1,1,3,{time}\n2,1,4,{time}\n").times.tolist() == [1703980800] * 2
+    assert read(f"user,item,rating,date\n1,1,3,{time}\n2,1,4,{time}\n").events.times.tolist() == [1703980800] * 2
 
 
 @pytest.mark.parametrize(

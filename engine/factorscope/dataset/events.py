@@ -1,6 +1,6 @@
 """The event log as columns of codes, and its two views: one entry for each pair, and each user's sequence."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -17,9 +17,9 @@ _FEW_EVENTS = 500_000  # so few are checked for repeats in less time than numba 
 class OtherColumns(Mapping[str, Any]):
     """The source's columns that have no role, for `filter(where=...)`. Each is read only when it is asked for."""
 
-    def __init__(self, readers: Mapping[str, Callable[[], Any]] | None = None) -> None:
-        """Each reader returns a numpy or pandas array with a value for each event."""
-        self._readers = dict(readers or {})
+    def __init__(self, readers: Mapping[str, Callable[[], Any]] | None = None, times: Sequence[str] = ()) -> None:
+        """Each reader returns a numpy or pandas array with a value for each event. `times` names those with dates."""
+        self._readers, self.times = dict(readers or {}), times
 
     def __getitem__(self, name: str) -> Any:
         return self._readers[name]()
@@ -37,7 +37,7 @@ class OtherColumns(Mapping[str, Any]):
         return OtherColumns, ()  # another process, such as a Dask worker, may have no access to the source
 
     def take(self, rows: Array | slice) -> "OtherColumns":
-        return OtherColumns({name: partial(self._some, name, rows) for name in self})
+        return OtherColumns({name: partial(self._some, name, rows) for name in self}, self.times)
 
     def _some(self, name: str, rows: Array | slice) -> Any:
         return self[name][rows]
@@ -71,6 +71,12 @@ class Events:
 
     def __len__(self) -> int:
         return len(self.values)
+
+    @property
+    def time_advice(self) -> str:
+        """For an error about a missing time: the option that names one, with the columns that could be it."""
+        options = " or ".join(f"--columns time={name}" for name in self.other.times[:4])
+        return f"Name one with {options or '--columns time=NAME'}"
 
     def take(self, rows: Array | slice) -> "Events":
         """The events that a mask, an array of positions or a slice picks."""

@@ -17,7 +17,7 @@ from factorscope.kernels.arrays import Array
 def between(events: Events, since: Any, until: Any) -> Array:
     """A mask of the events at or after `since` and before `until`. Either may be None."""
     if events.times is None:
-        raise DataError("since and until need a time column, and this data has none. Name one with --columns.")
+        raise DataError(f"since and until need a time column, and this data has none. {events.time_advice}.")
     start = -(2**62) if since is None else moments.as_seconds(since, "since")
     stop = 2**62 if until is None else moments.as_seconds(until, "until")
     return np.asarray((events.times >= start) & (events.times < stop))

@@ -155,7 +155,7 @@ _SPLITS: dict[SplitBy, Callable[[Events, SplitRule, bool], Array]] = {
 
 def _times(events: Events) -> Array:
     if events.times is None:
-        raise DataError("A split by time needs a time column, and this data has none. Split at random.")
+        raise DataError(f"A split by time needs a time column. {events.time_advice}, or split at random.")
     return events.times
 
 

@@ -72,7 +72,8 @@ class Split:
         by: SplitBy = rule.by if rule else "time" if train.spans_time else "last" if train.ordered else "random"
         if by == "time" and not train.spans_time:
             if train.events.times is None:
-                raise DataError("Validation by time needs a time column, and this data has none. Validate at random.")
+                advice = f"{train.events.time_advice}, or validate at random."
+                raise DataError(f"Validation by time needs a time column. {advice}")
             by = "random"
         if rule and (rule.is_count or by == "last"):
             test = rule.test

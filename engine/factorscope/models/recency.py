@@ -43,7 +43,7 @@ class Trending(Baseline):
         return ratings.events.times is not None and ratings.kind != "prices"
 
     def _why_unsuited(self, train: Ratings) -> str:
-        return "Trending needs ratings or counts with times. Name the time column with --columns, or use popular."
+        return f"Trending needs ratings or counts with a time column. {train.events.time_advice}, or use popular."
 
     def search_space(self, train: Ratings) -> SearchSpace:
         return SearchSpace({"half_life": SearchAxis(days_of_latest(train, 0.04), 2.5)}, budget=_CHEAP_FITS)

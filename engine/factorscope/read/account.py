@@ -53,7 +53,9 @@ def summary(ratings: Ratings) -> list[str]:
         said.append(f"Event types{_counts(types)}. {'They are weighted.' if 'event_weights' in notes else advice}")
     if repeats := notes.get("repeats"):
         merged = "Their counts add up" if ratings.kind == "counts" else "The latest rating counts"
-        advice = "Lists may hold such items." if ratings.repeats else "--repeats lets lists hold items that a user has had."
+        advice = (
+            "Lists may hold such items." if ratings.repeats else "--repeats lets lists hold items that a user has had."
+        )
         share = repeats / len(ratings.events)
         said.append(f"{repeats:,} events ({share:.1%}) repeat a user and an item. {merged}. {advice}")
     return said

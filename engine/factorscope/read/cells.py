@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterable
 from factorscope.dataset import moments
 
 EMPTY = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?")
-TRUTHS = dict.fromkeys(["true", "yes", "t", "y", "like"], "1") | dict.fromkeys(["false", "no", "f", "n", "dislike"], "0")
+TRUTHS = dict.fromkeys(["true", "yes", "t", "y", "like"], "1") | dict.fromkeys(
+    ["false", "no", "f", "n", "dislike"], "0"
+)
 SPACES = " \u00a0\u202f'’"  # between thousands; not a raw string, since Arrow's regular expressions have no \u
 _DIGITS = rf"(\d+|\d{{1,3}}([,.{SPACES}]\d{{3}})+)([.,]\d*)?|[.,]\d+"
 NUMBER = re.compile(rf"[-+−]?([$€£][{SPACES}]?[-−]?)?({_DIGITS})(e[-+]?\d+)?([{SPACES}]?[$€£%])?|[-+]?inf(inity)?")

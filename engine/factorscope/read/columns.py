@@ -94,7 +94,9 @@ def _by_name(table: Table, told: Told, roles: Roles, wanted: list[str], kind: st
             return roles
     if "user" not in roles or "item" not in roles:
         raise _no_ids(table, told, roles)
-    if "time" in roles and mostly(lambda cell: is_date(cell) and ":" not in cell.replace("00:00:00", ""), table.sample(roles["time"])):
+    if "time" in roles and mostly(
+        lambda cell: is_date(cell) and ":" not in cell.replace("00:00:00", ""), table.sample(roles["time"])
+    ):
         settle("clock", [at for at in named(names.ROLES["clock"]) if mostly(is_clock, table.sample(at))][:1])
     has_types = "type" in roles or ("type" in wanted and bool(weighted or named(names.ROLES["type"][:1])))
     for role in ("type", "basket"):

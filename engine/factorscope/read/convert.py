@@ -92,7 +92,11 @@ def ids(chunks: Chunks, typed: bool) -> tuple[Codes, pd.Index]:
     column = codes, distinct = texts(chunks)
     meant_as_text = typed and getattr(chunks[0].type, "value_type", chunks[0].type) in (pa.string(), pa.large_string())
     filled = distinct[~distinct.str.lower().isin(EMPTY)]  # among numbers, NA is a hole; among names, a name
-    if not meant_as_text and filled.str.fullmatch(_WHOLE).all() and (len(filled) > 1 or distinct.isin(["", *filled]).all()):
+    if (
+        not meant_as_text
+        and filled.str.fullmatch(_WHOLE).all()
+        and (len(filled) > 1 or distinct.isin(["", *filled]).all())
+    ):
         distinct = distinct.str.removesuffix(".0")  # as pandas writes ids that a hole has turned into floats
         index = pd.Index(np.unique(distinct[filled.index].astype(np.int64)))
         known = pa.array(index.to_numpy()).cast(pa.large_string())
@@ -213,7 +217,9 @@ def _dates(column: Texts, spelt: pd.Series, order: str | None) -> Array:
         first = "its day or its month" if "ymd" not in unclear.orders else "its year or another part"
         column.refuse(spelt.index == unclear.place, f"{{}} may have {first} first.", readings)
         seconds = moments.from_text(spelt, unclear.orders[0])  # no row has that text
-    column.refuse((seconds == NO_TIME) & spelt.notna(), "the time {} is not a date. Write it as 2024-12-31 18:00+01:00.")
+    column.refuse(
+        (seconds == NO_TIME) & spelt.notna(), "the time {} is not a date. Write it as 2024-12-31 18:00+01:00."
+    )
     return _look_up(seconds, [column.codes])
 
 

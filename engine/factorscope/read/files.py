@@ -23,7 +23,9 @@ from factorscope.errors import DataError
 from factorscope.read import limits
 
 _ENDING = r"\.(csv|tsv|dat|data|txt|inter|item|user|parquet|xlsx|jsonl|ndjson|json|mtx|npz)(\.(gz|bz2|xz|zst))?"
-_EVENTS = re.compile(rf"u\.data|.*\.inter|(ratings?|user_artists|interactions|prices|plays|transactions|events){_ENDING}", re.I)
+_EVENTS = re.compile(
+    rf"u\.data|.*\.inter|(ratings?|user_artists|interactions|prices|plays|transactions|events){_ENDING}", re.I
+)
 _ITEMS = re.compile(rf".*\.item|(movies|items|artists|sectors|books|products|titles|films){_ENDING}", re.I)
 _LINKS = re.compile(rf"links{_ENDING}", re.I)
 _ABOUT = re.compile(rf"{_ITEMS.pattern}|.*\.user|(links|tags|users|customers|households){_ENDING}", re.I)
@@ -151,7 +153,11 @@ def _on_disk(path: Path, folder: Path) -> File:
 
 
 def _in_folder(folder: Path, pattern: str = "*") -> list[File]:
-    return [_on_disk(path, folder) for path in sorted(folder.glob(pattern)) if _TABLE.fullmatch(path.name) and path.is_file()]
+    return [
+        _on_disk(path, folder)
+        for path in sorted(folder.glob(pattern))
+        if _TABLE.fullmatch(path.name) and path.is_file()
+    ]
 
 
 def _in_zip(file: File) -> list[File]:

@@ -63,7 +63,12 @@ class Cells:
 
 
 def long(
-    table: Table, roles: Roles, told: Told, kind: str | None, empty: Sequence[str] = (), progress: Progress | None = None
+    table: Table,
+    roles: Roles,
+    told: Told,
+    kind: str | None,
+    empty: Sequence[str] = (),
+    progress: Progress | None = None,
 ) -> Cells:
     """A row for each cell. `empty` has further words for a missing value."""
     value_name = names.plain(table.names[roles["rating"]]) if "rating" in roles else None
@@ -143,7 +148,9 @@ def _refuse_second_header(cells: Cells, user: str, item: str) -> None:
     """Files that were joined end to end. With no column of numbers, nothing else would notice."""
     if user in cells.users and item in cells.items:
         again = cells.columns["users"] == cells.users.get_loc(user)
-        cells.refuse(again & (cells.columns["items"] == cells.items.get_loc(item)), "this is the header again. Remove it.")
+        cells.refuse(
+            again & (cells.columns["items"] == cells.items.get_loc(item)), "this is the header again. Remove it."
+        )
 
 
 def other_column(table: Table, place: int, size: int) -> Any:

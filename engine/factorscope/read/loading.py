@@ -102,7 +102,9 @@ def _read(table: Table, roles: Roles, options: _Options, progress: Progress) -> 
     kind = settle(cells, kind, options.missing, options.weights)
     notes = account.of_rows(table, cells, rows) | {"columns": described}
     notes["unused_columns"] = [table.names[place] or str(place + 1) for place in unused]
-    readers = {table.names[at]: partial(gather.other_column, table, at, size) for at in unused if roles and table.names[at]}
+    readers = {
+        table.names[at]: partial(gather.other_column, table, at, size) for at in unused if roles and table.names[at]
+    }
     timely = [label(table, at) for at in time_columns(table, roles)] if roles and "time" not in roles else []
     events = _events(cells, OtherColumns(readers, timely))
     if timely and "time" not in told.roles:
@@ -123,9 +125,13 @@ def _read_again(ratings: Ratings, options: _Options) -> Ratings:
         return ratings
     if options.columns is not None or "prices" in (kind, ratings.kind):
         raise SettingError(f"{ratings.name} is loaded already. To change its columns or its prices, load its source.")
-    columns = {name: getattr(ratings.events, name) for name in ("users", "items", "values", "times", "types", "baskets")}
+    columns = {
+        name: getattr(ratings.events, name) for name in ("users", "items", "values", "times", "types", "baskets")
+    }
     columns = {name: column for name, column in columns.items() if column is not None}
-    cells = gather.Cells(ratings.users.values, ratings.items.values, columns, "", lambda at: (f"event {at + 1}", ""), ratings.name)
+    cells = gather.Cells(
+        ratings.users.values, ratings.items.values, columns, "", lambda at: (f"event {at + 1}", ""), ratings.name
+    )
     settle(cells, kind, [*options.missing, "none"], options.weights)
     events, total = _events(cells, ratings.events.other), len(ratings.events)
     notes = {key: value for key, value in ratings.read_notes.items() if key not in account.NOTES or "columns" in key}
@@ -168,7 +174,9 @@ class Preview(NamedTuple):
     def with_role(self, place: int, role: str) -> str:
         """The value of `columns` that gives one column another role, or "unused", and keeps the others'."""
         if self.roles == {} and role in ("user", "time"):
-            return self.told.spelt(**{self.told.layout or "wide": self.told.keys.get("matrix", ""), "user": self.labels(place)})
+            return self.told.spelt(
+                **{self.told.layout or "wide": self.told.keys.get("matrix", ""), "user": self.labels(place)}
+            )
         roles = {one: self.labels(at) for at, one in enumerate(self.column_roles) if one in ROLES and self.roles != {}}
         keys = {key: value for key, value in self.told.keys.items() if key not in ("wide", "matrix")}
         keys |= {one: OFF for one, name in self.told.roles.items() if name == OFF} | roles
@@ -198,7 +206,9 @@ def preview(source: Any, columns: Columns | None = None, **options: Any) -> Prev
         error = problem
     shown = [by_place.get(place, "unused") for place in range(len(table.names))]
     question = error if isinstance(error, AmbiguousDataError) else None
-    return Preview(table.form, table.names, table.head[:20], roles, shown, str(error or ""), question, told, partial(label, table))
+    return Preview(
+        table.form, table.names, table.head[:20], roles, shown, str(error or ""), question, told, partial(label, table)
+    )
 
 
 def read_pairs(source: Any) -> tuple[pd.Index, pd.Index]:

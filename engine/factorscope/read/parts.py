@@ -47,7 +47,9 @@ class JoinedTable(Table):
         for done, part in enumerate(self.parts):
             own = {at: part.names.index(self.names[at]) for at in places if self.names[at] in part.names}
             report = (lambda share, done=done: progress((done + share) / len(self.parts))) if progress else None
-            read = part.read([*own.values()] or [0], report, {own[at]: one for at, one in (hints or {}).items() if at in own})
+            read = part.read(
+                [*own.values()] or [0], report, {own[at]: one for at, one in (hints or {}).items() if at in own}
+            )
             self._rows.append(rows := sum(map(len, read[0])))
             limits.check_rows(self.name, sum(self._rows))
             for chunks, at in zip(columns, places, strict=True):

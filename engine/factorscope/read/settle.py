@@ -7,7 +7,7 @@ from factorscope.dataset.events import Events
 from factorscope.dataset.log import Kind
 from factorscope.dataset.moments import NO_TIME
 from factorscope.errors import DataError, SettingError
-from factorscope.read import names, values
+from factorscope.read import values
 from factorscope.read.cells import is_number
 from factorscope.read.gather import Cells
 

@@ -72,7 +72,9 @@ def price_header(upper: list[str], lower: list[str]) -> tuple[list[str], set[int
         repeats = len(set(fields)) < len(fields) or len(set(tickers)) < len(tickers)
         if found and repeats and not any(is_number(ticker) and "." in ticker for ticker in tickers[1:]):
             pairs = enumerate(zip(fields, tickers, strict=True))
-            return [ticker if at in found else f"{one} {ticker}" if at else "Date" for at, (one, ticker) in pairs], {*found}
+            return [ticker if at in found else f"{one} {ticker}" if at else "Date" for at, (one, ticker) in pairs], {
+                *found
+            }
     return None
 
 

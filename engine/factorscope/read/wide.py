@@ -76,14 +76,18 @@ def plan(table: Table, told: Told, label: int | None, kind: str | None) -> Plan:
     places = [at for at in places if at >= JUDGED_COLUMNS or _has_values(table.sample(at))]
     if not (items := [table.names[place] for place in places]):
         raise DataError(f"{table.name} has no columns of items. A wide table names them in its first row.")
-    if all(map(is_number, items[:JUDGED_COLUMNS])) and (len(set(items)) < len(items) or any(map(is_fraction, items[:99]))):
+    if all(map(is_number, items[:JUDGED_COLUMNS])) and (
+        len(set(items)) < len(items) or any(map(is_fraction, items[:99]))
+    ):
         raise AmbiguousDataError(f"{table.name}: the first row holds values, not items' ids.", matrix_answers(told))
     dated = kind == "prices" or _is_dated(table, label)
     sample = [table.sample(place) for place in places[:JUDGED_COLUMNS]]
     if dated and kind is None and len(table.head) > 5 and _share_a_scale(sample):
         readings = {"ratings": "a survey, with a row for each person", "prices": "a row for each date"}
         answers = [Answer(text, {"kind": one}) for one, text in readings.items()]
-        raise AmbiguousDataError(f"{table.name} has dates like a table of prices, but values on a short scale.", answers)
+        raise AmbiguousDataError(
+            f"{table.name} has dates like a table of prices, but values on a short scale.", answers
+        )
     prices = dated and kind in (None, "prices")
     if prices and {"open", "high", "low", "close"} <= set(map(names.plain, items[:JUDGED_COLUMNS])):
         raise DataError(f"{table.name} has the open, high, low and close of one asset. Give each asset a column.")
