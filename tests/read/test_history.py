@@ -82,7 +82,7 @@ def test_imdb_numbers_go_before_titles(write):
 def test_movielens_ids_are_not_trusted_in_other_data(history, demo, write):
     text = "movie_id,imdb_id,tmdb_id,rating,average_rating,title\n1,0116282,275,4.0,4.1,Fargo (1996)\n"
     assert history(text).ratings == {FARGO: 4}
-    assert read_history(write(text), replace(demo, catalog=None)).ratings == {}
+    assert read_history(write(text), replace(demo, item_features=None)).ratings == {}
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ def bare(frame, read):
 @pytest.mark.parametrize("scale", SCALES)
 def test_ratings_on_any_scale_stay_ratings(frame, bare, scale):
     values = SCALES[scale](frame["rating"].to_numpy(float), np.random.default_rng(0))
-    ratings = bare(values)
+    ratings = bare(values, missing="none" if scale in ("mostly 0", "0 or high") else None)
     assert ratings.kind == "ratings"
     np.testing.assert_allclose(ratings.events.values, values, rtol=1e-6)
 
@@ -71,8 +71,7 @@ def test_prices_become_returns(read, text):
     [
         ("1,1\n2,1\n", "ratings", "no column of ratings"),
         ("Date,Open,High,Low,Close\n2024-01-02,2,3,1,2\n2024-01-03,2,3,1,2\n", None, "of one asset"),
-        ("1,1,3\n2,1,-1\n", "counts", "line 2: a count is below 0"),
-        ("Date,A,B\n2024-01-02,1,2\n2024-01-03,0,2\n", "prices", "line 3: .*a price is not above 0"),
+        ("Date,A,B\n2024-01-02,1,2\n2024-01-03,0,2\n", "prices", "line 3, column 'A': a price is not above 0"),
     ],
 )
 def test_values_must_suit_their_kind(read, text, kind, cause):

@@ -1,6 +1,7 @@
 """Which column has which role: as told, or by a known name, or with no header by its place. In doubt, ask."""
 
 from collections.abc import Sequence
+from itertools import permutations
 from typing import TypeAlias
 
 from factorscope.errors import AmbiguousDataError, Answer, DataError
@@ -172,9 +173,18 @@ def _which(table: Table, told: Told, role: str, places: list[int]) -> DataError:
 
 
 def _no_ids(table: Table, told: Told, roles: Roles) -> DataError:
-    left = [place for place in _left(table, roles) if table.names[place] and _holds_ids(table, place)]
+    unknown = [
+        at for at in _left(table, roles) if table.names[at] and not names.find([table.names[at]], names.ROLES["rating"])
+    ]
+    left = [place for place in unknown if _holds_ids(table, place)]
     left.sort(key=lambda place: not names.plain(table.names[place]).endswith("id"))
-    return _which(table, told, "item" if "user" in roles else "user", left)
+    if "user" in roles or "item" in roles:
+        return _which(table, told, "item" if "user" in roles else "user", left)
+    pairs = permutations([label(table, place) for place in left[:3]], 2)
+    answers = [told.answer(f"{user} is the user, and {item} the item", user=user, item=item) for user, item in pairs]
+    return _doubt(
+        table, "It is not clear which columns are the user and the item", [*answers, *_layouts(table, told)[:1]]
+    )
 
 
 def _layouts(table: Table, told: Told) -> list[Answer]:

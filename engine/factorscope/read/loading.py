@@ -1,6 +1,7 @@
 """`fs.load`."""
 
 import os
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -10,12 +11,14 @@ from typing import Any, NamedTuple, get_args
 import numpy as np
 import pandas as pd
 
+from factorscope.dataset import account
 from factorscope.dataset.events import Events, OtherColumns
 from factorscope.dataset.log import Kind
 from factorscope.dataset.ratings import Ratings
 from factorscope.dataset.vocabulary import Vocabulary
 from factorscope.errors import AmbiguousDataError, DataError, SettingError
-from factorscope.read import account, gather, wide
+from factorscope.kernels.arrays import Array
+from factorscope.read import gather, wide
 from factorscope.read.cells import is_number
 from factorscope.read.columns import Roles, assign, given_roles, label, time_columns
 from factorscope.read.features import Asked, with_tables
@@ -69,7 +72,7 @@ def load(
         ratings = replace(ratings, repeats=True) if repeats else ratings
         return with_tables(ratings, *tables) if any(one is not None for pair in tables for one in pair) else ratings
     report = progress or (lambda _doing, _share: None)
-    if dataset := _named(source):
+    if dataset := named(source):
         try:
             source = dataset.fetch(partial(report, f"Downloading {dataset.name}"))
         except DownloadError as error:
@@ -94,13 +97,13 @@ def _read(table: Table, roles: Roles, options: _Options, progress: Progress) -> 
         cells, used = gather.long(table, roles, told, kind, words, progress), set(roles.values())
         described = ", ".join(f"{role}={label(table, roles[role])}" for role in ROLES if role in roles)
     else:
-        plan = _plan(table, told, kind)
+        plan = wide_plan(table, told, kind)
         kind, used = "prices" if plan.prices else kind, {plan.label, *plan.places}
         cells, rows = gather.wide(table, plan, told, kind, words, progress)
         described = f"wide: a {'date' if plan.prices else 'user'} a row, and {len(plan.places):,} items across"
     size, unused = len(cells.values), [place for place in range(len(table.names)) if place not in used]
     kind = settle(cells, kind, options.missing, options.weights)
-    notes = account.of_rows(table, cells, rows) | {"columns": described}
+    notes = _row_notes(table, cells, rows) | {"columns": described}
     notes["unused_columns"] = [table.names[place] or str(place + 1) for place in unused]
     readers = {
         table.names[at]: partial(gather.other_column, table, at, size) for at in unused if roles and table.names[at]
@@ -116,6 +119,21 @@ def _read(table: Table, roles: Roles, options: _Options, progress: Progress) -> 
     users, items = Vocabulary(cells.users, "user"), Vocabulary(cells.items, "item")
     notes |= _type_notes(events, options.weights)
     return Ratings(users, items, events, kind, table.name, ordered=table.ordered, read_notes=notes).observed
+
+
+def _row_notes(table: Table, cells: gather.Cells, rows: Array | None) -> dict[str, Any]:
+    """The notes on rows. `rows` has, for a wide table, the row that each cell came from."""
+    left_out = Counter(table.skipped)
+    notes: dict[str, Any] = {"format": table.form, "rows": table.length}
+    if rows is None:
+        notes["rows_used"] = table.lines_of(len(cells.values))
+        left_out += cells.left_out
+    else:
+        notes["rows_used"] = len(np.unique(rows if cells.kept is None else rows[cells.kept]))
+        left_out["no cell used"] = table.length - left_out.total() - notes["rows_used"]
+        notes["cells_left_out"] = dict(cells.left_out)
+    counted = {"empty": cells.left_out["no value"], "zero_counts": cells.left_out["a count of 0"]}
+    return notes | {"left_out": dict(+left_out)} | {key: count for key, count in counted.items() if count} | cells.notes
 
 
 def _read_again(ratings: Ratings, options: _Options) -> Ratings:
@@ -153,62 +171,9 @@ def _type_notes(events: Events, weights: dict[str, float]) -> dict[str, Any]:
     return notes | ({"event_weights": weights} if weights else {})
 
 
-def _plan(table: Table, told: Told, kind: str | None) -> wide.Plan:
+def wide_plan(table: Table, told: Told, kind: str | None) -> wide.Plan:
     given = given_roles(table, told)
     return wide.plan(table, told, given.get("user", given.get("time")), kind)
-
-
-class Preview(NamedTuple):
-    """The first rows of a source, and how they would be read."""
-
-    form: str
-    names: list[str]
-    rows: list[list[str]]
-    roles: Roles | None  # empty for a wide table, and None where they are not clear
-    column_roles: list[str]  # for each column, its role or "unused"
-    problem: str  # why the source cannot be read as it is
-    question: AmbiguousDataError | None  # the same, if it has answers to pick from
-    told: Told
-    labels: Callable[[int], str]
-
-    def with_role(self, place: int, role: str) -> str:
-        """The value of `columns` that gives one column another role, or "unused", and keeps the others'."""
-        if self.roles == {} and role in ("user", "time"):
-            return self.told.spelt(
-                **{self.told.layout or "wide": self.told.keys.get("matrix", ""), "user": self.labels(place)}
-            )
-        roles = {one: self.labels(at) for at, one in enumerate(self.column_roles) if one in ROLES and self.roles != {}}
-        keys = {key: value for key, value in self.told.keys.items() if key not in ("wide", "matrix")}
-        keys |= {one: OFF for one, name in self.told.roles.items() if name == OFF} | roles
-        if (old := self.column_roles[place]) in roles:
-            keys[old] = OFF
-        keys |= {role: self.labels(place)} if role in ROLES else {}
-        return Told((), {key: name for key, name in keys.items() if name != OFF or key not in ("user", "item")}).spelt()
-
-
-def preview(source: Any, columns: Columns | None = None, **options: Any) -> Preview | None:
-    """Takes the options of `load`, and reads only the first rows. None for a data set that is not downloaded yet."""
-    if (dataset := _named(source)) and not dataset.path.exists():
-        return None
-    if isinstance(source, str) and (source in ("", "-") or Path(source).is_fifo() or Path(source).is_char_device()):
-        raise DataError("Type the path of a file, or the name of a data set.")  # a look would use up a stream
-    told, kind = Told.of(columns), options.get("kind")
-    table = as_table(dataset.path if dataset else source, told.layout)[0]
-    roles, error, by_place = None, None, {}
-    try:
-        by_place = {place: role for role, place in given_roles(table, told).items()}
-        roles = assign(table, columns, kind, bool(options.get("events")))
-        by_place = {place: role for role, place in roles.items()}
-        if not roles:
-            plan = _plan(table, told, kind)
-            by_place = {plan.label: "date" if plan.dated else "user"} | dict.fromkeys(plan.places, "item")
-    except DataError as problem:
-        error = problem
-    shown = [by_place.get(place, "unused") for place in range(len(table.names))]
-    question = error if isinstance(error, AmbiguousDataError) else None
-    return Preview(
-        table.form, table.names, table.head[:20], roles, shown, str(error or ""), question, told, partial(label, table)
-    )
 
 
 def read_pairs(source: Any) -> tuple[pd.Index, pd.Index]:
@@ -222,7 +187,7 @@ def read_pairs(source: Any) -> tuple[pd.Index, pd.Index]:
     return cells.users.take(users[users >= 0]), cells.items.take(items[users >= 0])
 
 
-def _named(source: Any) -> Dataset | None:
+def named(source: Any) -> Dataset | None:
     """A file or folder that is here goes before a download of the same name."""
     if isinstance(source, str) and source in DATASETS and (source == "demo" or not Path(source).exists()):
         return DATASETS[source]

@@ -44,7 +44,7 @@ def _source(path: str, columns: str, kind: str, items: str) -> Source:
 
 
 def _preview(path: str, columns: str) -> tuple[str, str, list[dict[str, Any]], list[Column]]:
-    from factorscope.read.loading import preview
+    from factorscope.explore.preview import preview
 
     if (found := preview(path, columns or None)) is None:
         return f"{path} will be downloaded.", "", [], []

@@ -20,8 +20,9 @@ from factorscope.errors import DataError
 from factorscope.experiments.batch.workspace import Scratch, Workspace, in_task_order
 from factorscope.kernels.arrays import Array, evenly
 from factorscope.read import convert
-from factorscope.read.columns import ROLES, assign
+from factorscope.read.columns import assign
 from factorscope.read.loading import as_table, load
+from factorscope.read.options import ROLES, missing_values
 
 Source = str | PathLike[str] | Iterable[str | PathLike[str]]
 Item = TypeVar("Item")
@@ -152,7 +153,7 @@ def _inspect(reading: Mapping[str, Any], _: Scratch, groups: list[RowGroup]) -> 
     """The kind of the data and the role of each column, from the first rows of some row groups."""
     sample, frame = _load([next(_batches(group)) for group in groups], reading)
     table = as_table(frame)[0]
-    if not (roles := assign(table, reading.get("columns"))):
+    if not (roles := assign(table, reading.get("columns"), sample.kind, bool(reading.get("events")))):
         raise DataError("A batch job needs a row for each event, and this is a wide table. Name its --columns.")
     names = {role: str(frame.columns[roles[role]]) if role in roles else None for role in ROLES}
     few = sample.take(evenly(len(sample.events), _HEADER_EVENTS))
@@ -165,6 +166,8 @@ def _read_parts(
 ) -> tuple[list[list[str]], pd.Series, pd.Series]:
     """Returns the names of each part's pieces, and the number of events of each user and item in all of them."""
     columns = [name for name in reading["columns"].values() if name]
+    # The sample has raised any question about the values. A piece is too narrow a view to raise one of its own.
+    reading = {**reading, "missing": [*missing_values(reading.get("missing")), "none"]}
     names: list[list[str]] = []
     user_events: list[pd.Series] = []
     item_events: list[pd.Series] = []

@@ -1,14 +1,8 @@
 """The account of a reading: every row is used or left out for a reason, and every column has a role or is unused."""
 
-from collections import Counter
-from typing import Any
 
-import numpy as np
 
 from factorscope.dataset.ratings import Ratings
-from factorscope.kernels.arrays import Array
-from factorscope.read.gather import Cells
-from factorscope.read.table import Table
 
 # The keys of `Ratings.notes` that `summary` puts into words.
 NOTES = (
@@ -16,21 +10,6 @@ NOTES = (
     *("event_types", "event_weights", "repeats", "empty", "zero_counts"),
 )
 _SHOWN = 12
-
-
-def of_rows(table: Table, cells: Cells, rows: Array | None) -> dict[str, Any]:
-    """The notes on rows. `rows` has, for a wide table, the row that each cell came from."""
-    left_out = Counter(table.skipped)
-    notes: dict[str, Any] = {"format": table.form, "rows": table.length}
-    if rows is None:
-        notes["rows_used"] = table.lines_of(len(cells.values))
-        left_out += cells.left_out
-    else:
-        notes["rows_used"] = len(np.unique(rows if cells.kept is None else rows[cells.kept]))
-        left_out["no cell used"] = table.length - left_out.total() - notes["rows_used"]
-        notes["cells_left_out"] = dict(cells.left_out)
-    counted = {"empty": cells.left_out["no value"], "zero_counts": cells.left_out["a count of 0"]}
-    return notes | {"left_out": dict(+left_out)} | {key: count for key, count in counted.items() if count} | cells.notes
 
 
 def summary(ratings: Ratings) -> list[str]:
