@@ -91,7 +91,7 @@ def batch(
             users=len(matrix.users.codes),
             items=len(matrix.items.codes),
             mean=learner.initial(matrix.header, (0, 0)).mean,
-            held_out=matrix.rule and matrix.rule.describe(),
+            held_out=matrix.rule.describe() if matrix.rule else None,
             metrics=metrics.pop(learner.id, {}),
             baselines=metrics,
         )

@@ -100,7 +100,8 @@ def partition(work: Workspace, log: Log, rule: SplitRule | None) -> Matrix:
     shares = work.spread(partial(_split_blocks, log.header, rule, stride, len(log.items)), tasks)
     work.scratch.delete("by-user-")
     blocks = in_task_order([blocks for blocks, _ in shares])
-    user_counts, item_counts = np.concatenate([one.user_counts for one in blocks]), sum(one for _, one in shares)
+    user_counts = np.concatenate([one.user_counts for one in blocks])
+    item_counts = np.sum([counts for _, counts in shares], axis=0)
     users, items = np.flatnonzero(user_counts), np.flatnonzero(item_counts)
     if not any(len(one.sample) for one in blocks):
         raise SettingError("Too few events are left to train on. Cut at a later date.")
@@ -154,16 +155,17 @@ def _by_block(blocks: list[slice], files: list[_Shuffled]) -> list[_Block]:
 
 
 def _gather(scratch: Scratch, slices: list[_Slice]) -> Events:
-    records = [
+    records: list[Any] = [
         np.fromfile(scratch.folder / name, dtype, stop - start, offset=start * dtype.itemsize)
         for name, dtype, start, stop in slices
     ]
-    return Events(**{column: np.concatenate([one[column] for one in records]) for column in slices[0].dtype.names})
+    return _joined([Events(**{column: one[column] for column in one.dtype.names}) for one in records])
 
 
 def _joined(parts: list[Events]) -> Events:
     present = [column for column in _COLUMNS if getattr(parts[0], column) is not None]
-    return Events(**{column: np.concatenate([getattr(part, column) for part in parts]) for column in present})
+    columns: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in present}
+    return Events(**columns)
 
 
 def _shuffle_pieces(blocks: list[slice], scratch: Scratch, pieces: Sequence[str], _pool: Pool) -> list[_Shuffled]:

@@ -81,7 +81,8 @@ def train(work: Workspace, model: AlternatingModel, matrix: Matrix) -> tuple[Vec
         blocks = range(len(getattr(matrix, solved.axis).blocks))
         grams, longest = zip(*in_task_order(work.spread(job, blocks)), strict=True)
         work.scratch.delete(earlier.prefix)
-        fixed, solved = solved._replace(gram=sum(grams), longest=max(longest)), fixed._replace(rotation=half.rotation)
+        solved = solved._replace(gram=np.sum(grams, axis=0), longest=max(longest))
+        fixed, solved = solved, fixed._replace(rotation=half.rotation)
     return fixed, solved
 
 
