@@ -67,7 +67,8 @@ async def test_bad_settings_and_divergence_are_messages(open_app, shop):
         await app.press("t")
         assert "lr=5 is too large" in app.text
         await app.press("r", "t")
-    assert len(list(fs.Runs())) == 5
+        assert "held-out RMSE" in app.text and "too large" not in app.text
+    assert len(list(fs.Runs())) == 4
 
 
 async def test_a_failing_worker_is_a_message_and_the_app_goes_on(open_app, shop, monkeypatch):

@@ -97,7 +97,7 @@ class Grid:
                 for _ in training.steps():
                     yield len(self.cells) / len(pairs)
             self.cells[cell] = training.metrics.get(self.measure, np.nan)
-        yield 1.0
+            yield len(self.cells) / len(pairs)
 
 
 def _best(results: Mapping[Key, float], measure: str) -> Key | None:
