@@ -21,7 +21,8 @@ from factorscope.experiments.batch.workspace import Scratch, Workspace, in_task_
 from factorscope.kernels.arrays import Array, evenly
 from factorscope.read import convert
 from factorscope.read.columns import assign
-from factorscope.read.loading import as_table, load
+from factorscope.read.formats import as_table
+from factorscope.read.loading import load
 from factorscope.read.options import ROLES, missing_values
 
 Source = str | PathLike[str] | Iterable[str | PathLike[str]]
