@@ -1,11 +1,13 @@
 """The data sets that can be opened by name."""
 
+import hashlib
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from factorscope_data import folders
+from factorscope_data import folders, unfinished
 
 GROUPLENS = "https://files.grouplens.org/datasets/movielens"
 TERMS = (
@@ -34,34 +36,43 @@ class Dataset:
 
     def fetch(self, progress: Callable[[float], object] | None = None) -> Path:
         """The data's path, after a download if this is the first time."""
-        if self.digest is None:
+        if self.digest is None or (self.path.is_file() and self._is_sound(self.path)):
             return self.path
         import pooch
         import requests
 
-        pooch.get_logger().setLevel("ERROR")
-        downloader = pooch.HTTPDownloader(
-            progressbar=_Bar(progress) if progress else False, chunk_size=2**17, timeout=20
-        )
+        download = pooch.HTTPDownloader(progressbar=_Bar(progress) if progress else False, chunk_size=2**17, timeout=20)
         try:
-            pooch.retrieve(self.url, self.digest, self.path.name, self.path.parent, downloader=downloader)
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with unfinished.replacing(self.path) as partial:
+                download(self.url, partial, None)
+                if not self._is_sound(partial):
+                    raise self._failure("what came does not match its checksum", changed=True)
         except requests.exceptions.SSLError as error:
             raise self._failure("the host's certificate is not valid") from error
         except requests.HTTPError as error:
             raise self._failure(f"the host answered {error}") from error
         except requests.RequestException as error:
             raise self._failure("the host is down or out of reach, or the connection broke") from error
-        except ValueError as error:
-            raise self._failure("what came does not match its checksum") from error
         except OSError as error:
             raise self._failure(f"it cannot be stored ({error.strerror})") from error
         return self.path
 
-    def _failure(self, cause: str) -> DownloadError:
-        return DownloadError(
-            f"Could not download {self.name}: {cause}. Try again later, or fetch {self.url} by hand and save it "
-            f"as {self.path}."
-        )
+    def _is_sound(self, path: Path) -> bool:
+        algorithm, _, digest = str(self.digest).rpartition(":")
+        with suppress(OSError), path.open("rb") as file:
+            return hashlib.file_digest(file, algorithm or "sha256").hexdigest() == digest
+        return False
+
+    def _failure(self, cause: str, changed: bool = False) -> DownloadError:
+        """Under a name, only the published archive opens. One that has changed since must be opened as a file."""
+        advice = f"Try again later, or fetch {self.url} by hand and save it as {self.path}."
+        if changed:
+            advice = f"GroupLens may have changed it. Fetch {self.url} by hand, and open that file by its path: "
+            advice += f"factorscope ./{self.path.name}"
+        elif self.path.is_file():
+            advice = f"The copy here does not match its checksum. If you trust it, open it by its path: {self.path}"
+        return DownloadError(f"Could not download {self.name}: {cause}. {advice}")
 
 
 @dataclass

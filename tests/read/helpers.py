@@ -16,3 +16,9 @@ def zipped(members):
         for name, member in members.items():
             archive.writestr(name, member)
     return content.getvalue()
+
+
+def table(header, *columns):
+    """CSV text, with no header for None."""
+    lines = [",".join(map(str, row)) for row in zip(*columns, strict=True)]
+    return "".join(f"{line}\n" for line in ([header] if header else []) + lines)

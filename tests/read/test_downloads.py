@@ -2,8 +2,10 @@
 
 import hashlib
 import shutil
+import signal
 import ssl
 import subprocess
+import sys
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
 
@@ -69,13 +71,39 @@ def test_it_is_downloaded_once(serve):
     assert server.asked == ["/ml-test.zip"]
 
 
-@pytest.mark.parametrize(
-    ("answer", "cause"),
-    [({"body": ARCHIVE[::-1]}, "checksum"), ({"body": ARCHIVE[:50]}, "connection broke"), ({"status": 503}, "503")],
-)
+@pytest.mark.parametrize(("answer", "cause"), [({"body": ARCHIVE[:50]}, "connection broke"), ({"status": 503}, "503")])
 def test_a_broken_download(serve, home, answer, cause):
     serve(**answer)
     assert_fails_cleanly(home, cause)
+
+
+def test_the_advice_for_a_changed_archive_leads_to_the_data(serve, home, write):
+    changed = zipped({"ml-test/ratings.dat": "1::1::5\n2::1::3\n3::1::4\n"})
+    server = serve(body=changed)
+    with pytest.raises(DataError, match=r"checksum.*open that file by its path: factorscope \./ml-test\.zip"):
+        fs.load("ml-test")
+    assert not [path for path in home.rglob("*") if path.is_file()]
+    assert len(fs.load(write(changed, "ml-test.zip"))) == 3
+
+    stop(server)
+    DATASETS["ml-test"].path.write_bytes(changed)
+    with pytest.raises(DataError, match="The copy here does not match its checksum"):
+        fs.load("ml-test")
+    assert len(fs.load(DATASETS["ml-test"].path)) == 3
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
+def test_a_download_that_is_ended_leaves_nothing(serve, home, number):
+    serve()
+    script = f"""
+import signal
+from factorscope_data.datasets import Dataset
+Dataset("ml-test", "", "0").fetch(lambda share: signal.raise_signal({int(number)}))
+"""
+    assert subprocess.run([sys.executable, "-c", script], timeout=120).returncode == -number
+    assert len(list((home / "datasets").iterdir())) == (number == signal.SIGKILL)
+    fs.load("ml-test")
+    assert [path.name for path in (home / "datasets").iterdir()] == ["ml-test.zip"]
 
 
 def test_a_zip_fetched_by_hand_serves_when_the_host_is_down(serve, home):

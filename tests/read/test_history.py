@@ -110,3 +110,37 @@ def test_plain_files(history, text, matched):
 def test_what_is_no_history(history, text, cause):
     with pytest.raises(DataError, match=cause):
         history(text)
+
+
+@pytest.mark.parametrize(
+    ("kind", "matches"),
+    [
+        ("Film", True),
+        ("Película", True),
+        ("TV Movie", True),
+        ("Fernsehserie", False),
+        ("Jeu vidéo", False),
+        ("Сериал", False),
+    ],
+)
+def test_imdb_translates_its_title_types(history, kind, matches):
+    assert history(IMDB + f"tt1,8,,Fargo,,u,{kind},8,1996\n").ratings == ({FARGO: 4} if matches else {})
+
+
+@pytest.mark.parametrize(
+    "dates", [("2024-01-01", "2019-01-01"), ("13/01/2024", "14/01/2019"), (1700000000, 1500000000)]
+)
+def test_the_latest_rating_of_a_film_counts(history, dates):
+    assert history("title,rating,date\nFargo,5,{}\nFargo,1,{}\n".format(*dates)).ratings == {FARGO: 5}
+
+
+def test_a_part_of_a_long_title_matches_with_its_year(history):
+    films = [
+        "Star Wars,1977",
+        "The Empire Strikes Back,1980",
+        "Return of the Jedi,1983",
+        "Star Wars,2031",
+        "Resurrection,2002",
+    ]
+    found = history(LETTERBOXD + "".join(f"2024-01-15,{film},u,4\n" for film in films))
+    assert (list(found.ratings), found.unmatched) == ([260, 1196, 1210], ["Star Wars (2031)", "Resurrection (2002)"])

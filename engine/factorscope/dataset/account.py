@@ -1,7 +1,5 @@
 """The account of a reading: every row is used or left out for a reason, and every column has a role or is unused."""
 
-
-
 from factorscope.dataset.ratings import Ratings
 
 # The keys of `Ratings.notes` that `summary` puts into words.
@@ -36,7 +34,7 @@ def summary(ratings: Ratings) -> list[str]:
             "Lists may hold such items." if ratings.repeats else "--repeats lets lists hold items that a user has had."
         )
         share = repeats / len(ratings.events)
-        said.append(f"{repeats:,} events ({share:.1%}) repeat a user and an item. {merged}. {advice}")
+        said.append(f"{share:.1%} of the events ({repeats:,}) repeat a user and an item. {merged}. {advice}")
     return said
 
 

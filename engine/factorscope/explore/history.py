@@ -2,16 +2,19 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from factorscope.dataset.ratings import Ratings
 from factorscope.dataset.vocabulary import Id
 from factorscope.errors import DataError
-from factorscope.explore.titles import Titles, split_year
+from factorscope.explore.titles import Titles, plain, split_year
 from factorscope.inference.query import on_scale
 from factorscope.read import convert, names
+from factorscope.read.columns import named_times
 from factorscope.read.feature_table import imdb_numbers
 from factorscope.read.formats import as_table
 from factorscope.read.table import Table
@@ -28,6 +31,10 @@ _COLUMNS = {
     "imdb": [{"const", "imdbid"}],
     "type": [{"titletype"}],
 }
+# IMDb translates its title types, so only those known to be films are matched by title.
+_FILM = re.compile(
+    r"(tv|tele|fernseh|kurz|court)?(movie|film[ea]?|pelicula|video|short|special|metrage|corto(metraje)?)(de|para)?(tv)?|"
+)
 
 
 @dataclass(frozen=True)
@@ -82,16 +89,22 @@ def _places(table: Table) -> dict[str, int]:
 def _rows(table: Table) -> pd.DataFrame:
     """The rows that have a rating, with a column for each of `_COLUMNS`: empty text where the file has none."""
     places = _places(table)
+    if dated := named_times(table, places):
+        places["time"] = dated[0]
     columns = dict(zip(places, table.read(list(places.values())), strict=True))
     with convert.naming_rows(table):
         values = convert.numbers(columns.pop("rating"), "rating", table.decimal_comma, dtype=float)
     rows = pd.DataFrame(dict.fromkeys(_COLUMNS, "") | {"rating": values})
+    times = columns.pop("time", None)
     for role, column in columns.items():
         codes, distinct = convert.texts(column)
         rows[role] = distinct.str.replace(r"^(\d+)\.0$", r"\1", regex=True).to_numpy()[codes]  # 1999.0 is 1999
     rows = rows.assign(imdb=imdb_numbers(rows["imdb"].astype("str")).fillna(0)).dropna(subset="rating")
     if rows["user"].nunique() > 1:
         raise DataError(f"{table.name} has the ratings of {rows['user'].nunique():,} users. Keep the rows of one.")
+    if times and rows.duplicated([role for role in _COLUMNS if role != "rating"]).any():
+        with convert.naming_rows(table):  # oldest first, so that the latest rating of a film is the one that stays
+            rows = rows.iloc[np.argsort(convert.times(times)[rows.index], kind="stable")]
     return rows
 
 
@@ -105,6 +118,7 @@ class _Matcher:
 
     def __init__(self, ratings: Ratings, titles: Titles, plain: bool, by_id: bool) -> None:
         self.items, self.titles, self.plain, self.by_id = ratings.items, titles, plain, by_id
+        self.catalog = ratings.catalog
         self.linked: dict[int, Id] = {}
         if ratings.catalog is not None and "imdb" in ratings.catalog:
             links = pd.Series(ratings.catalog["imdb"].array, ratings.items.values).dropna()
@@ -117,7 +131,7 @@ class _Matcher:
         if self.by_id and row.item in self.items:
             item: Id = self.items.as_stored(row.item).tolist()[0]
             return item
-        if re.search("series|episode|game", row.type, re.I):
+        if not _FILM.fullmatch(names.plain(row.type)):
             return None
         is_id = row.item.isdecimal() and (self.by_id or not self.plain)
         for title in filter(None, (row.title, row.original, "" if is_id else row.item)):
@@ -132,4 +146,17 @@ class _Matcher:
         if year is None and not self.plain:
             return []  # in an export, a film with no year is not out yet
         # An item with another IMDb number is another film, whatever its title.
-        return [item for item in self.titles.match(title, year) if not (row.imdb and item in self.have_links)]
+        found = self.titles.match(title, year) or self._by_part.get((plain(title), year), [])
+        return [item for item in found if not (row.imdb and item in self.have_links)]
+
+    @cached_property
+    def _by_part(self) -> dict[tuple[str, int | None], list[Id]]:
+        """`Star Wars: Episode VI - Return of the Jedi` by its first part or its last, with its very year."""
+        found: dict[tuple[str, int | None], list[Id]] = {}
+        if self.catalog is not None and {"title", "year"} <= set(self.catalog):
+            films = self.catalog[["title", "year"]].set_axis(self.items.values).dropna()
+            for item, title, year in films[films["title"].str.contains(": | - ")].itertuples():
+                first, *_, last = re.split(": | - ", title)
+                for part in {plain(first), plain(last if " " in last else first)}:  # one word may be any film's name
+                    found.setdefault((part, int(year)), []).append(item)
+        return found

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from factorscope.errors import AmbiguousDataError, DataError
+from factorscope.read import names
 from factorscope.read.columns import Roles, assign, given_roles, label
 from factorscope.read.formats import as_table
 from factorscope.read.loading import named, wide_plan
@@ -50,7 +51,11 @@ def preview(source: Any, columns: Columns | None = None, **options: Any) -> Prev
     table = as_table(dataset.path if dataset else source, told.layout)[0]
     roles, error, by_place = None, None, {}
     try:
-        by_place = {place: role for role, place in given_roles(table, told).items()}
+        given = given_roles(table, told)
+        for role in ("user", "item"):  # shown even if a question about another column is open
+            if len(found := names.find(table.names, names.ROLES[role])) == 1 and found[0] not in given.values():
+                given.setdefault(role, found[0])
+        by_place = {place: role for role, place in given.items()}
         roles = assign(table, columns, kind, bool(options.get("events")))
         by_place = {place: role for role, place in roles.items()}
         if not roles:

@@ -87,7 +87,7 @@ def _by_name(table: Table, told: Told, roles: Roles, wanted: list[str], kind: st
     if "user" in roles and (kind == "prices" or (told.listed and mostly(is_date, table.sample(roles["user"])))):
         roles["time"] = roles.pop("user")  # as in --columns date,ticker,close
     elif "time" in wanted:
-        settle("time", _time(table, _left(table, roles)))
+        settle("time", named_times(table, roles))
     if "user" not in roles and {"time", "item"} <= roles.keys():
         if "rating" in wanted and (prices := named(names.PRICES)) and (kind == "prices" or _are_assets(table, roles)):
             settle("rating", prices)
@@ -115,8 +115,9 @@ def _by_name(table: Table, told: Told, roles: Roles, wanted: list[str], kind: st
     return roles
 
 
-def _time(table: Table, left: list[int]) -> list[int]:
+def named_times(table: Table, roles: Roles) -> list[int]:
     """The best named column of moments. One of small numbers may be a duration, so it comes last."""
+    left = _left(table, roles)
     plain = {place: names.plain(table.names[place]) for place in left}
     known = [place for tier in names.ROLES["time"] for place in left if plain[place] in tier]
     others = [at for at in left if names.TIMES.fullmatch(plain[at]) and not names.NOT_EVENT_TIMES.fullmatch(plain[at])]

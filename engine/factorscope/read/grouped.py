@@ -63,7 +63,7 @@ class SequenceTable(Table):
 class NetflixTable(TextTable):
     """A line such as `17:` names the item of the rows below it."""
 
-    rowless = "naming an item"
+    above = between = "naming an item"
 
     def __init__(self, file: File) -> None:
         super().__init__(file, headed=False)

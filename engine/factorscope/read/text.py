@@ -29,7 +29,8 @@ class _Parsed(NamedTuple):
 
 
 class TextTable(Table):
-    unit, rowless = "line", "blank"
+    unit = "line"
+    above, between = "above the table", "blank"  # what lines are that give no row
 
     def __init__(self, file: File, headed: bool | None = None) -> None:
         """`headed` overrules what the first rows suggest."""
@@ -69,8 +70,8 @@ class TextTable(Table):
                     progress(share)
         below, continued = sum(one.lines for one in done), sum(one.continued for one in done)
         self.length = self._above + below
-        self.skipped = Counter({"above the table": self._above, "inside a quoted cell": continued})
-        self.skipped[self.rowless] += below - continued - sum(self._rows)
+        self.skipped = Counter({self.above: self._above, "inside a quoted cell": continued})
+        self.skipped[self.between] += below - continued - sum(self._rows)
         return [list(chunks) for chunks in zip(*(one.columns for one in done), strict=True)]
 
     def grid(self, places: Sequence[int], progress: Progress | None = None) -> Grid:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,23 +10,16 @@ from typing import IO, Any
 from filelock import FileLock
 
 from factorscope.errors import StoreError
-
-_PARTIAL = ".partial"
+from factorscope_data import unfinished
 
 
 @contextmanager
 def writing(path: Path) -> Iterator[IO[bytes]]:
     """A file that its owner alone can read, and that takes the place of `path` once the block has ended well."""
-    with _told(f"Could not write {path}"):
-        handle, name = tempfile.mkstemp(_PARTIAL, ".", path.parent)
-        try:
-            with os.fdopen(handle, "wb") as file:
-                yield file
-                file.flush()
-                os.fsync(handle)
-            Path(name).replace(path)
-        finally:
-            Path(name).unlink(missing_ok=True)
+    with _told(f"Could not write {path}"), unfinished.replacing(path) as partial, partial.open("wb") as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
 
 
 @contextmanager
@@ -37,7 +29,7 @@ def locked(folder: Path) -> Iterator[None]:
         for level in (folder.parent, folder):
             level.mkdir(0o700, parents=True, exist_ok=True)
         with FileLock(folder / ".lock", mode=0o600):
-            for stale in folder.glob(f".*{_PARTIAL}"):
+            for stale in folder.glob(f".*{unfinished.SUFFIX}"):
                 stale.unlink(missing_ok=True)
             yield
 
