@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 import zipfile
 from dataclasses import replace
 
@@ -8,6 +10,8 @@ import pytest
 
 import factorscope as fs
 from factorscope.dataset.features import Features
+from factorscope.dataset.vocabulary import Vocabulary
+from factorscope.store import members
 
 
 @pytest.fixture
@@ -64,3 +68,38 @@ def test_a_run_does_not_change_when_its_model_is_fitted_again(small, demo):
     for one in (run, later):
         pd.testing.assert_frame_equal(one.recommend([1]), before)
         assert one.metrics == metrics == one.evaluation().metrics
+
+
+@pytest.mark.parametrize(
+    "model", [fs.ALS(factors=4, epochs=2, reg=0.1), fs.EASE(reg=50), fs.ItemKNN(shrink=1)], ids=repr
+)
+def test_a_mapped_run_answers_alike_and_leaves_its_file_alone(small, model, monkeypatch):
+    monkeypatch.setattr(members, "_LARGE", 1)
+    run = fs.Runs().keep(fs.Run.of(fs.Training(model, small).run()))
+    content, mapped = run.path.read_bytes(), fs.Runs(mapped=True)[run.id]
+    everyone = run.recommend(n=100)
+    for user in (1, 70, 150):
+        expected = everyone[everyone["user"] == user].reset_index(drop=True)
+        pd.testing.assert_frame_equal(mapped.recommend([user], n=100), expected, atol=1e-5)
+    values = mapped.fitted.train.events.values
+    assert not values.flags.owndata and values.ctypes.data % 64 == 0
+    values[:] = 0
+    assert run.path.read_bytes() == content
+
+
+def test_one_users_list_from_a_run_imports_neither_numba_nor_scipy(small):
+    models = fs.ALS(epochs=2, reg=0.1), fs.EASE(reg=50), fs.EASE(reg=50, solver="sparse"), fs.Popular()
+    for model in models:
+        fs.Runs().keep(fs.Run.of(fs.Training(model, small).run()))
+    script = (
+        "import sys, factorscope as fs\n"
+        "print([len(run.recommend(['3'])) for run in fs.Runs(mapped=True)], {'numba', 'scipy'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[10, 10, 10, 10] set()\n"
+
+
+@pytest.mark.parametrize("dtype", ["int64", "str"])
+def test_one_id_is_found_in_a_large_vocabulary_as_among_many(dtype):
+    ids = Vocabulary(pd.Index(np.arange(30_000)[::-1] - 5).astype(dtype), "user")
+    asked = [7, "7", "007", 7.0, 7.5, "-3", "x", "", 10**6, "9" * 19, "9" * 30, "+7", 0]
+    assert [ids.find(one)[0] for one in asked] == ids.find(asked).tolist()

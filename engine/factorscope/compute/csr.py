@@ -7,6 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from factorscope.kernels.arrays import Array, Codes, Floats
+from factorscope.kernels.sparse import scatter
+
+_FEW_ENTRIES = 10_000  # so few are sorted sooner than numba is imported
 
 
 class CSR(NamedTuple):
@@ -24,8 +27,9 @@ class CSR(NamedTuple):
         """
         if (rows[1:] >= rows[:-1]).all():
             return cls(indptr_of(counts), columns, values)
-        from factorscope.kernels.sparse import scatter
-
+        if len(rows) < _FEW_ENTRIES:
+            order = np.argsort(rows, kind="stable")
+            return cls(indptr_of(counts), columns[order], values[order])
         grouped = cls(indptr_of(counts), np.empty_like(columns), np.empty_like(values))
         # Values move as int32, so that one compiled kernel serves every type.
         source, target = values.view(np.int32), grouped.values.view(np.int32)

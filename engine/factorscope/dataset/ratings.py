@@ -53,6 +53,9 @@ class Ratings(EventLog):
         """It shares this data set's scale and, if the codes are the same, the arrays of its matrix."""
         observed = self.renumbered(np.flatnonzero(self.user_events), np.flatnonzero(self.item_events))
         vars(observed)["scale"] = self.scale
+        if observed.events is self.events:
+            for name in vars(self).keys() & {"user_events", "user_counts", "item_events", "item_counts"}:
+                vars(observed)[name] = vars(self)[name][: self.shape[name.startswith("item")]]
         if observed.events is self.events and (matrix := vars(self).get("by_user")):
             vars(observed)["by_user"] = matrix._replace(indptr=matrix.indptr[: len(observed.users) + 1])
         return observed

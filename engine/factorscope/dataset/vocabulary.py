@@ -1,5 +1,6 @@
 """The one place where the ids that people write meet the codes (row numbers) that the engine uses."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +14,8 @@ from factorscope.errors import UnknownIdError
 from factorscope.kernels.arrays import Array, Codes
 
 Id: TypeAlias = int | str
+
+_MANY_IDS, _MOST_SCANS = 20_000, 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +55,8 @@ class Vocabulary:
         if wanted is self.values:
             return np.arange(len(self), dtype=np.int32)
         asked = as_index(wanted)
+        if len(asked) == 1 and len(self) > _MANY_IDS and (code := self._scan(asked[0])) is not None:
+            return np.array([code], np.int32)
         if asked.dtype == self.values.dtype or not len(asked):
             codes = np.array(self.values.get_indexer(asked), np.int32)
         else:
@@ -85,6 +90,20 @@ class Vocabulary:
         near = process.extract(text, self._as_text.tolist(), scorer=fuzz.ratio, processor=str.casefold, limit=3)
         names = ", ".join(repr(match[0]) for match in near)
         return UnknownIdError(f"There is no {self.noun} {text!r} in the data. Nearest: {names}. {advice}".strip())
+
+    def _scan(self, wanted: Id) -> int | None:
+        """One id's code, found without the hash table, which takes as long to build as some dozens of scans."""
+        vars(self)["_scans"] = scans = vars(self).get("_scans", 0) + 1
+        text = _spell(wanted)
+        if scans > _MOST_SCANS or not text.isascii():
+            return None
+        if self.values.dtype == "str":
+            equal = self.values == text
+        elif re.fullmatch(r"0|-?[1-9]\d{0,18}", text):
+            equal = self.values.to_numpy() == int(text)
+        else:
+            return -1
+        return int(equal.argmax()) if equal.any() else -1
 
     @cached_property
     def _as_text(self) -> pd.Index:

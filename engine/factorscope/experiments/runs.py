@@ -52,6 +52,7 @@ class Run:
     options: dict[str, Any] = field(default_factory=dict)  # of the lists that were evaluated
     name: str | None = None
     path: Path | None = None
+    mapped: bool = False  # see `load_model`
     _fitted: "Fitted | None" = field(default=None, repr=False)
     _train: "Ratings | None" = field(default=None, repr=False)
     _test: "Ratings | None" = field(default=None, repr=False)
@@ -105,7 +106,7 @@ class Run:
             from factorscope.models.registry import load_model
 
             assert self.path
-            fitted = self._fitted = load_model(self.path, self._train).fitted
+            fitted = self._fitted = load_model(self.path, self._train, mapped=self.mapped).fitted
         return fitted
 
     @property
@@ -125,7 +126,7 @@ class Run:
             from factorscope.store.models import read_test
 
             assert self.path
-            self._test = read_test(self.path, self._fitted.train if self._fitted else None)
+            self._test = read_test(self.path, self._fitted.train if self._fitted else None, self.mapped)
         return self._test
 
     @property
@@ -135,7 +136,7 @@ class Run:
             from factorscope.store.models import read_history
 
             assert self.path
-            self._given_history = read_history(self.path)
+            self._given_history = read_history(self.path, self.mapped)
         return self._given_history
 
     @property
@@ -270,8 +271,9 @@ class Run:
 class Runs:
     """The folder of runs: `ID.run` for each, and `ID.name` for those with a name."""
 
-    def __init__(self, folder: Path | None = None) -> None:
-        self.folder = folder or folders.home() / "runs"
+    def __init__(self, folder: Path | None = None, *, mapped: bool = False) -> None:
+        """`mapped` suits a few questions to a large run: see `load_model`."""
+        self.folder, self.mapped = folder or folders.home() / "runs", mapped
         self.problems: list[str] = []  # about the files that the last listing could not read
 
     def __iter__(self) -> Iterator[Run]:
@@ -361,7 +363,7 @@ class Runs:
                 raise ValueError("it holds a model and no run")
             recorded = {key: getattr(manifest.run, key) for key in StoredRun.__struct_fields__}
             model = manifest.model, manifest.given, manifest.settings
-            return Run(path.stem, *model, **recorded, name=_name_of(path), path=path)
+            return Run(path.stem, *model, **recorded, name=_name_of(path), path=path, mapped=self.mapped)
 
 
 def new_id(model: str) -> str:

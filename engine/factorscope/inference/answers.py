@@ -2,13 +2,12 @@
 
 import warnings
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from factorscope.compute.csr import CSR
+from factorscope.compute.csr import CSR, tally
 from factorscope.compute.pool import Pool
 from factorscope.dataset.ratings import Ratings
 from factorscope.dataset.vocabulary import Id, as_index
@@ -176,15 +175,13 @@ def _no_events(train: Ratings, user: Id) -> UnknownIdError:
 
 def _also_excluding(answer: Answer, ids: pd.Index, log: Ratings, train: Ratings) -> Answer:
     """With each user's items in `log` added to the seen ones. Only the rows of the users asked for are kept."""
-    size = len(answer.seen.indptr) - 1
-    owner = np.full(len(log.users) + 1, -1, np.int32)  # the last entry takes the users that `log` lacks
-    owner[log.users.find(ids[answer.rows])] = answer.users
-    more = log.events.take((owner >= 0)[log.events.users])
-    more = replace(more, times=None).recoded(owner, train.items.find(log.items.values))
-    users = np.unique(answer.users)
-    own = answer.seen.take(users)
-    rows, items = np.append(users[own.rows], more.users), np.append(own.indices, more.items)
-    return answer._replace(seen=CSR.group(rows, items, items, np.bincount(rows, minlength=size)))
+    users, first = np.unique(answer.users, return_index=True)
+    codes = log.users.find(ids[answer.rows[first]])
+    own, more = answer.seen.take(users), log.by_user.take(codes[codes >= 0])
+    known = more.indices if log.items is train.items else train.items.find(log.items.values)[more.indices]
+    rows = np.append(users[own.rows], users[codes >= 0][more.rows][known >= 0])
+    items = np.append(own.indices, known[known >= 0])
+    return answer._replace(seen=CSR.group(rows, items, items, tally(rows, len(answer.seen.indptr) - 1)))
 
 
 def _frame(fitted: Fitted, lists: Lists, rated_by: list[Answer], pool: Pool) -> pd.DataFrame:

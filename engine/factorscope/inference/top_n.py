@@ -51,7 +51,10 @@ def top_n(scorer: Scorer, users: Codes, seen: CSR, candidates: CandidateFilter, 
         def block(span: slice) -> Floats:
             these, shape = users[rows[span]], (span.stop - span.start, depth)
             best = Lists(np.full(shape, -1, np.int32), np.full(shape, -np.inf, np.float32))
-            best_items(part.table(these), these, seen.indptr, seen.indices, columns, masks, ties, *best)
+            if len(users) == 1:
+                _best_for_one(part.table(these)[0], seen.row(these[0])[0], masks, ties, best)
+            else:
+                best_items(part.table(these), these, seen.indptr, seen.indices, columns, masks, ties, *best)
             lowest = best.scores[:, -1].copy()
             best.scores[best.items < 0] = 0
             if among is not None:
@@ -75,6 +78,18 @@ def top_n(scorer: Scorer, users: Codes, seen: CSR, candidates: CandidateFilter, 
                 break
     fill(rows, None)
     return lists
+
+
+def _best_for_one(scores: Floats, seen: Codes, masks: Floats, ties: Codes, best: Lists) -> None:
+    """What the kernel `best_items` does, by sorting, so that one user's list does not wait for numba."""
+    scores[seen[seen < len(scores)]] = -np.inf
+    wanted, found = best.items.shape[1], np.zeros(0, np.int64)
+    for mask in masks:
+        items = np.flatnonzero((mask == 0) & (scores > -np.inf))
+        if len(items) > wanted:
+            items = items[scores[items] >= np.partition(scores[items], -wanted)[-wanted]]
+        found = np.append(found, items[np.lexsort((ties[items], -scores[items]))])[:wanted]
+    best.items[0, : len(found)], best.scores[0, : len(found)] = found, scores[found]
 
 
 def shortlists(scorer: Factors, users: Codes, items: Array, ties: Codes, depth: int) -> Iterator[tuple[Codes, Floats]]:

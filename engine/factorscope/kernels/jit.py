@@ -6,6 +6,8 @@ from functools import update_wrapper
 from time import perf_counter
 from typing import Any, TypeVar, cast
 
+import numpy as np
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -26,6 +28,11 @@ class Kernel:
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         return self.dispatcher(*arguments, **keywords)
 
+    def interpreted(self, *arguments: Any) -> Any:
+        """Run as plain Python, for a job so small that importing numba would be most of it."""
+        with np.errstate(all="ignore"):
+            return self._function(*arguments)
+
     def __reduce__(self) -> str:
         return self._function.__name__
 
@@ -45,7 +52,7 @@ class Kernel:
         return self.dispatcher._numba_type_
 
 
-def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+def kernel(function: Callable[..., Any]) -> Kernel:
     """Compile on first call, and keep the machine code beside the source or in the user's cache folder."""
     return Kernel(function, inlined=False)
 

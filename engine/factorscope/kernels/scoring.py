@@ -16,13 +16,16 @@ _LOWEST = np.finfo(np.float32).min
 def pair_scores(
     users: Codes, items: Codes, P: Floats, Q: Floats, user_bias: Floats, item_bias: Floats, out: Floats
 ) -> None:
-    """b_u + b_i + p·q, less the terms of an unknown (-1) user or item."""
+    """b_u + b_i + p·q, less the terms of an unknown (-1) user or item.
+
+    Sums are in float64, so that the order in which they are taken does not show in the result.
+    """
     for n in range(len(users)):
         u, i = np.uint32(users[n]), np.uint32(items[n])
-        score = np.float32(0)
+        score = np.float64(0)
         if users[n] >= 0 and items[n] >= 0:
             for f in range(P.shape[1]):
-                score += P[u, f] * Q[i, f]
+                score += np.float64(P[u, f]) * Q[i, f]
         if users[n] >= 0:
             score += user_bias[u]
         if items[n] >= 0:

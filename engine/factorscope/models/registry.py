@@ -87,10 +87,11 @@ def create(model: str | Model | type[Model], settings: Mapping[str, Any] | None 
     return kind(**values)
 
 
-def load_model(path: str | PathLike[str], train: Ratings | None = None) -> Model:
+def load_model(path: str | PathLike[str], train: Ratings | None = None, *, mapped: bool = False) -> Model:
     """The model that `model.save` wrote, or the model of a run's file.
 
-    `train` saves reading the training events, where the caller has the same ones already.
+    `train` saves reading the training events, where the caller has the same ones already. `mapped` memory-maps the
+    large arrays, which is instant at any size, but tests no checksum and needs the file to stay as it is.
     """
     from factorscope.store import archive, models
 
@@ -100,7 +101,7 @@ def load_model(path: str | PathLike[str], train: Ratings | None = None) -> Model
                 f"{path} holds the model {manifest.model!r}, which is not installed. Install the package that "
                 "provides it, or call fs.register on its class first."
             )
-        train, scorer = models.read(members, manifest, train)
+        train, scorer = models.read(members, manifest, train, mapped)
         fitted = Fitted(train, create(kind, manifest.settings), scorer)
         return create(kind, manifest.given).with_fitted(fitted)
 

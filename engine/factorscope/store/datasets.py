@@ -1,8 +1,7 @@
 """A data set in an archive: its vocabularies and features, and its events with their times and order."""
 
-from typing import Any, cast
+from typing import cast
 
-import numpy as np
 import pandas as pd
 
 from factorscope.compute.csr import CSR
@@ -13,8 +12,7 @@ from factorscope.dataset.ratings import Ratings
 from factorscope.dataset.scale import Scale
 from factorscope.dataset.splits import SplitBy, SplitRule
 from factorscope.dataset.vocabulary import Vocabulary
-from factorscope.kernels.arrays import Array
-from factorscope.store.manifest import StoredData, StoredEvents, StoredRule, StoredScale, StoredTable
+from factorscope.store.manifest import StoredData, StoredEvents, StoredMatrix, StoredRule, StoredScale, StoredTable
 from factorscope.store.members import Reader, Writer
 
 _SCALE = {
@@ -26,6 +24,7 @@ _SCALE = {
     "mean": "mean",
     "spread": "deviation",
 }
+_COUNTS = {"user_events": "events_by_user", "item_events": "events_by_item", "item_counts": "users_by_item"}
 
 
 def write(writer: Writer, name: str, data: Ratings, beside: tuple[Ratings, StoredData] | None = None) -> StoredData:
@@ -36,9 +35,12 @@ def write(writer: Writer, name: str, data: Ratings, beside: tuple[Ratings, Store
         users = _write_table(writer, f"{name}/users", data.users, data.user_features)
         items = _write_table(writer, f"{name}/items", data.items, data.item_features)
     scale = {stored: getattr(data.scale, field) for field, stored in _SCALE.items()} if len(data.events) else None
-    rule = data.split_rule
+    rule, events = data.split_rule, _write_events(writer, f"{name}/events", data.events)
+    parts = zip(StoredMatrix.__struct_fields__, data.by_user, strict=True)
+    matrix = StoredMatrix(*(writer.array(f"{name}/matrix/{part}", array) for part, array in parts))
+    counts = {stored: writer.array(f"{name}/{stored}", getattr(data, field)) for field, stored in _COUNTS.items()}
     return StoredData(
-        data.name, data.kind, users, items, _write_events(writer, f"{name}/events", data),
+        data.name, data.kind, users, items, matrix, events, counts,
         scale=StoredScale(**scale) if scale else None, repeats=bool(data.repeats), ordered=bool(data.ordered),
         filters=list(data.filters),
         split=StoredRule(rule.by, float(rule.test), int(rule.seed), rule.at) if rule else None,
@@ -54,18 +56,23 @@ def read(reader: Reader, stored: StoredData, tables_of: Ratings | None = None) -
     else:
         users, user_features = tables_of.users, tables_of.user_features
         items, item_features = tables_of.items, tables_of.item_features
-    grouped = CSR(*map(reader.array, (stored.events.indptr, stored.events.items, stored.events.values)))
-    inside = not len(grouped.indices) or 0 <= grouped.indices.min() <= grouped.indices.max() < len(items)
-    if not inside or len(grouped.indptr) != len(users) + 1 or grouped.indptr[-1] != len(grouped.indices):
+    matrix = CSR(*map(reader.array, (stored.matrix.indptr, stored.matrix.items, stored.matrix.values)))
+    inside = reader.mapped or not len(matrix.indices) or 0 <= matrix.indices.min() <= matrix.indices.max() < len(items)
+    if not inside or len(matrix.indptr) != len(users) + 1 or matrix.indptr[-1] != len(matrix.indices):
         raise ValueError("its events do not match its ids")
+    if stored.events is None:
+        events = Events(matrix.rows, matrix.indices, matrix.values).known_distinct()
+    else:
+        events = _read_events(reader, stored.events)
     split = stored.split
     rule = SplitRule(cast(SplitBy, split.by), split.test, split.seed, split.at) if split else None
     data = Ratings(
-        users, items, _read_events(reader, stored.events, grouped), cast(Kind, stored.kind), stored.name,
+        users, items, events, cast(Kind, stored.kind), stored.name,
         user_features, item_features, stored.repeats, stored.ordered, filters=tuple(stored.filters), split_rule=rule,
     )  # fmt: skip
     # These fill cached properties. The scale is the one that the model was trained with, and the rest saves time.
-    vars(data).update({"user_events": grouped.counts} | ({"by_user": grouped} if stored.events.distinct else {}))
+    vars(data).update(by_user=matrix, user_counts=matrix.counts)
+    vars(data).update({field: reader.array(stored.counts[name]) for field, name in _COUNTS.items() if stored.counts})
     if stored.scale:
         vars(data)["scale"] = Scale(**{field: getattr(stored.scale, name) for field, name in _SCALE.items()})
     return data
@@ -87,32 +94,22 @@ def _read_table(reader: Reader, stored: StoredTable, noun: str) -> tuple[Vocabul
     return Vocabulary(ids, noun), Features(frame, kinds, title, group)
 
 
-def _write_events(writer: Writer, name: str, data: Ratings) -> StoredEvents:
-    events, rows = data.events, np.arange(len(data.events), dtype=np.int32)
-    indptr, items, positions = CSR.group(events.users, events.items, rows, data.user_events)
-    in_order, types = positions is rows, events.types
-
-    def column(part: str, values: Array | None) -> Any:
-        return None if values is None else writer.array(f"{name}/{part}", values if in_order else values[positions])
-
+def _write_events(writer: Writer, name: str, events: Events) -> StoredEvents:
+    types = events.types
+    columns = {part: getattr(events, part) for part in ("users", "items", "values", "times", "baskets")}
+    columns["types"] = None if types is None else types.codes
     return StoredEvents(
-        writer.array(f"{name}/indptr", indptr), writer.array(f"{name}/items", items), column("values", events.values),
-        times=column("times", events.times),
-        positions=None if in_order else writer.array(f"{name}/positions", positions),
-        types=column("types", None if types is None else types.codes),
+        **{part: writer.array(f"{name}/{part}", column) for part, column in columns.items() if column is not None},
         type_names=[] if types is None else types.categories.astype("str").tolist(),
-        baskets=column("baskets", events.baskets), distinct=events.latest is None,
-    )  # fmt: skip
+        distinct=events.latest is None,
+    )
 
 
-def _read_events(reader: Reader, stored: StoredEvents, grouped: CSR) -> Events:
+def _read_events(reader: Reader, stored: StoredEvents) -> Events:
+    users, items, values = map(reader.array, (stored.users, stored.items, stored.values))
     times, types, baskets = (
         reader.array(name) if name else None for name in (stored.times, stored.types, stored.baskets)
     )
-    categories = None if types is None else pd.Categorical.from_codes(types, stored.type_names)
-    events = Events(grouped.rows, grouped.indices, grouped.values, times, categories, baskets)
-    if stored.positions:
-        order = np.empty(len(events), np.int32)
-        order[reader.array(stored.positions)] = np.arange(len(events), dtype=np.int32)
-        events = events.take(order)
+    categories = None if types is None else pd.Categorical.from_codes(types, stored.type_names, validate=False)
+    events = Events(users, items, values, times, categories, baskets)
     return events.known_distinct() if stored.distinct else events

@@ -35,14 +35,21 @@ class StoredRule(Struct):
     at: int | None
 
 
-class StoredEvents(Struct):
-    """Names of npy files. The events are grouped by user, as the rows of a CSR matrix."""
+class StoredMatrix(Struct):
+    """Names of npy files: the users × items matrix in CSR form, with each pair once."""
 
     indptr: str
     items: str
     values: str
+
+
+class StoredEvents(Struct):
+    """Names of npy files: columns with a row for each event, in the order of the source."""
+
+    users: str
+    items: str
+    values: str
     times: str | None = None
-    positions: str | None = None  # of each event in the source; None if that is the order in which they are stored
     types: str | None = None  # codes into `type_names`
     type_names: list[str] = []
     baskets: str | None = None
@@ -54,7 +61,9 @@ class StoredData(Struct):
     kind: str
     users: StoredTable
     items: StoredTable
-    events: StoredEvents
+    matrix: StoredMatrix
+    events: StoredEvents | None = None  # None if they are just the matrix's cells
+    counts: dict[str, str] = {}  # npy files with what would otherwise take a pass over all events
     scale: StoredScale | None = None
     repeats: bool = False
     ordered: bool = False

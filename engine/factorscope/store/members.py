@@ -1,10 +1,11 @@
 """Arrays, tables and what a model learnt, as members of a zip with JSON that points to them."""
 
 import io
+import struct
 from dataclasses import fields, is_dataclass
 from tokenize import TokenError
-from typing import Any
-from zipfile import ZipFile
+from typing import IO, Any, cast
+from zipfile import ZipFile, ZipInfo
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,11 @@ from factorscope.compute.csr import CSR
 from factorscope.errors import StoreError
 from factorscope.inference.scorers.base import STORED_TYPES
 from factorscope.kernels.arrays import Array
+
+_ALIGNMENT = 64  # of a member's first byte in the file, so that it can be mapped as an array
+_PADDING = 0xD935  # the id of a zip's extra field for alignment
+_HEADER, _ZIP64_FIELD = 30, 20  # bytes of a member's header, without its name and its extra fields
+_LARGE = 1_000_000  # bytes; a smaller member is always read, and its checksum tested
 
 
 class Writer:
@@ -25,7 +31,7 @@ class Writer:
         """Write an array, and return its member's name."""
         if id(array) not in self._written:
             self._written[id(array)] = f"{name}.npy", array
-            with self._archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+            with self._member(f"{name}.npy") as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)
         return self._written[id(array)][0]
 
@@ -33,7 +39,8 @@ class Writer:
         table = pa.table([pa.array(column) for _, column in columns], names=[name for name, _ in columns])
         with pa.ipc.new_file(content := io.BytesIO(), table.schema) as writer:
             writer.write_table(table)
-        self._archive.writestr(f"{name}.arrow", content.getvalue())
+        with self._member(f"{name}.arrow") as member:
+            member.write(content.getbuffer())
         return f"{name}.arrow"
 
     def value(self, name: str, value: Any) -> Any:
@@ -58,25 +65,32 @@ class Writer:
     def _each(self, name: str, parts: dict[Any, Any]) -> dict[Any, Any]:
         return {key: self.value(f"{name}/{key}", part) for key, part in parts.items()}
 
+    def _member(self, name: str) -> IO[bytes]:
+        info = ZipInfo(name)
+        padding = -(self._archive.start_dir + _HEADER + len(name.encode()) + 4 + _ZIP64_FIELD) % _ALIGNMENT
+        info.extra = struct.pack("<HH", _PADDING, padding) + bytes(padding)
+        return self._archive.open(info, "w", force_zip64=True)
+
 
 class Reader:
-    def __init__(self, archive: ZipFile) -> None:
-        self._archive = archive
+    def __init__(self, archive: ZipFile, mapped: bool = False) -> None:
+        """With `mapped`, large members are memory-mapped: only the pages in use are read, and no checksum."""
+        self._archive, self.mapped = archive, mapped
         self._arrays: dict[str, Array] = {}
 
     def array(self, name: str) -> Array:
         if name not in self._arrays:
-            with self._archive.open(name) as member:
-                try:
-                    self._arrays[name] = np.lib.format.read_array(member, allow_pickle=False)
-                except (SyntaxError, TokenError, MemoryError) as error:  # its header is garbled
-                    raise ValueError(f"{name} cannot be read") from error
-                member.read()  # the checksum is tested at the end
+            try:
+                mapped = self._map(name)
+                self._arrays[name] = self._read_array(name) if mapped is None else _as_array(mapped)
+            except (SyntaxError, TokenError, MemoryError) as error:  # its header is garbled
+                raise ValueError(f"{name} cannot be read") from error
         return self._arrays[name]
 
     def table(self, name: str) -> tuple[pd.Index, pd.DataFrame]:
         """A table's first column, and the others."""
-        table = pa.ipc.open_file(self._archive.read(name)).read_all()
+        mapped = self._map(name)
+        table = pa.ipc.open_file(pa.py_buffer(self._archive.read(name) if mapped is None else mapped)).read_all()
         whole_numbers = {pa.int16(): pd.Int16Dtype(), pa.int32(): pd.Int32Dtype(), pa.int64(): pd.Int64Dtype()}
         return pd.Index(table.column(0).to_pandas().array), table.remove_column(0).to_pandas(
             types_mapper=whole_numbers.get
@@ -97,3 +111,25 @@ class Reader:
                 in_code = {stored: field for field, stored in names.items()}
                 return kind(**{in_code.get(name, name): self.value(part) for name, part in parts.items()})
         return stored
+
+    def _read_array(self, name: str) -> Array:
+        with self._archive.open(name) as member:
+            array = np.lib.format.read_array(member, allow_pickle=False)
+            member.read()  # the checksum is tested at the end
+        return array
+
+    def _map(self, name: str) -> Array | None:
+        """A member's bytes, if it is to be mapped and can be. Writing to them would not change the file."""
+        info, file = self._archive.getinfo(name), cast(IO[bytes], self._archive.fp)
+        if not self.mapped or info.file_size < _LARGE or info.compress_type:
+            return None
+        file.seek(info.header_offset + _HEADER - 4)
+        start = info.header_offset + _HEADER + sum(struct.unpack("<HH", file.read(4)))  # past name and extra fields
+        return None if start % _ALIGNMENT else np.asarray(np.memmap(file, np.uint8, "c", start, info.file_size))
+
+
+def _as_array(npy: Array) -> Array:
+    """The array in the bytes of an npy file, without a copy."""
+    np.lib.format.read_magic(header := io.BytesIO(npy[:4096].tobytes()))
+    shape, by_column, dtype = np.lib.format.read_array_header_1_0(header)
+    return npy[header.tell() :].view(dtype).reshape(shape, order="F" if by_column else "C")

@@ -40,7 +40,7 @@ def _data_from_1(data: Json) -> Json:
         "kind": data["kind"],
         "users": {"file": data["users"]},
         "items": {"file": data["items"], "kinds": _KINDS_1, "title": "title", "group": "genres"},
-        "events": files | {"distinct": True},
+        "matrix": files,
         "scale": scale
         and {
             "lowest": scale["low"],

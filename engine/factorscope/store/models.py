@@ -32,9 +32,11 @@ def write(
         members.writestr(archive.MANIFEST, json.dumps(plain, indent=1))
 
 
-def read(members: zipfile.ZipFile, manifest: Manifest, train: Ratings | None = None) -> tuple[Ratings, Scorer]:
+def read(
+    members: zipfile.ZipFile, manifest: Manifest, train: Ratings | None = None, mapped: bool = False
+) -> tuple[Ratings, Scorer]:
     """The training set, unless the caller has it already, and what was learnt from it."""
-    reader = Reader(members)
+    reader = Reader(members, mapped)
     if train is None:
         train = datasets.read(reader, manifest.train)
     scorer = reader.value(manifest.scorer)
@@ -43,18 +45,18 @@ def read(members: zipfile.ZipFile, manifest: Manifest, train: Ratings | None = N
     return train, scorer
 
 
-def read_history(path: Path) -> Ratings:
+def read_history(path: Path, mapped: bool = False) -> Ratings:
     """The events that a run's lists were evaluated from, for a run whose split has those."""
     with archive.opened(path) as (members, manifest):
         if manifest.history is None:
             raise ValueError("it has no histories")
-        return datasets.read(Reader(members), manifest.history)
+        return datasets.read(Reader(members, mapped), manifest.history)
 
 
-def read_test(path: Path, train: Ratings | None = None) -> Ratings:
+def read_test(path: Path, train: Ratings | None = None, mapped: bool = False) -> Ratings:
     """A run's held-out events. Given the training set from the same file, they share its vocabularies."""
     with archive.opened(path) as (members, manifest):
         if manifest.test is None:
             raise ValueError("it has no held-out events")
         shared = manifest.test.users == manifest.train.users and manifest.test.items == manifest.train.items
-        return datasets.read(Reader(members), manifest.test, train if shared else None)
+        return datasets.read(Reader(members, mapped), manifest.test, train if shared else None)

@@ -27,7 +27,7 @@ def explain(
     if (user is None) == (ratings is None):
         raise click.UsageError("Say for whom, with --user ID or --ratings FILE.")
     with output.progress("Working out the parts"):
-        model = (kept := fs.Runs()[run]).model
+        model = (kept := fs.Runs(mapped=True)[run]).model
         found = asking.find_item(kept, item)
         if ratings is not None:
             why = model.explain_for(asking.read_ratings(kept, ratings), found, skip_dislikes=True)
@@ -89,7 +89,7 @@ def factors(run: str, of: Any, to: output.Destination) -> None:
 def dial(run: str, to: output.Destination) -> None:
     """What --niche costs in NDCG and gains in catalogue coverage."""
     with output.progress("Evaluating each setting"):
-        kept = fs.Runs()[run]
+        kept = fs.Runs(mapped=True)[run]
         costs = fs.dial(kept.model, kept.test, k=kept.k, liked=kept.liked)
     if not len(costs):
         raise click.ClickException("This run has no liked held-out rows to evaluate lists on. Hold out more (--test).")

@@ -36,7 +36,7 @@ def recommend(
         raise click.UsageError("Say for whom, with one of --user ID, --user-file FILE, --all and --ratings FILE.")
     asked = [*users, *(lists.read_ids([user_file], "user") if user_file else ())]
     with output.progress("Reading the run") as report:
-        kept = fs.Runs()[run]
+        kept = fs.Runs(mapped=not everyone)[run]
         lists.note_unknown(listing, kept.fitted.train)
         report("Making the lists", None)
         if ratings is not None:
@@ -71,7 +71,7 @@ def predict(
     with output.progress("Predicting"):
         from factorscope.read.loading import read_pairs
 
-        found = fs.Runs()[run].model.predict_frame(*(read_pairs(pairs) if pairs else (users, items)))
+        found = fs.Runs(mapped=not pairs)[run].model.predict_frame(*(read_pairs(pairs) if pairs else (users, items)))
     output.write(found, to)
 
 
@@ -91,7 +91,7 @@ def similar(
     if bool(items) == every_item:
         raise click.UsageError("Say for which items, with --item ID or with --all.")
     with output.progress("Finding the neighbours"):
-        train = (kept := fs.Runs()[run]).fitted.train
+        train = (kept := fs.Runs(mapped=not every_item)[run]).fitted.train
         lists.note_unknown(listing, train)
         asked = [asking.find_item(kept, item) for item in items]
         wanted = asked[0] if len(asked) == 1 else asked or None

@@ -12,6 +12,8 @@ from factorscope.inference.scorers.base import Scorer, stored_as
 from factorscope.kernels.arrays import Array, Codes, Floats
 from factorscope.kernels.scoring import pair_scores, shift
 
+_FEW_PRODUCTS = 5_000  # enough for the predicted ratings of one list
+
 
 @stored_as("factors", P="user_vectors", Q="item_vectors")
 @dataclass(frozen=True, eq=False)
@@ -64,7 +66,9 @@ class Factors(Scorer):
         unit = np.float32(self.unit)
         table: Floats = (self.P[users] * unit) @ self.Q.T
         by_user = np.float32(self.mean) + unit * self.user_bias[users]
-        if by_user.any() or self.item_bias.any():
+        if len(users) == 1:  # one user is answered with no kernel, and so without importing numba
+            table += by_user + unit * self.item_bias
+        elif by_user.any() or self.item_bias.any():
             shift(table, by_user, unit * self.item_bias)
         return table
 
@@ -72,7 +76,8 @@ class Factors(Scorer):
         """An unknown user or item has no vector and no bias."""
         scores = np.empty(len(users), np.float32)
         learnt = self.P, self.Q, self.user_bias, self.item_bias
-        pool.map(lambda s: pair_scores(users[s], items[s], *learnt, scores[s]), chunks(len(users), 25_000))
+        score = pair_scores.interpreted if len(users) * self.P.shape[1] <= _FEW_PRODUCTS else pair_scores
+        pool.map(lambda s: score(users[s], items[s], *learnt, scores[s]), chunks(len(users), 25_000))
         return np.float32(self.mean) + np.float32(self.unit) * scores
 
     def fixed_parts(self, user_bias: float, item: int) -> tuple[float, float, float]:

@@ -26,8 +26,20 @@ class Weights(Scorer):
 
     def _times(self, users: Codes, dense: Floats) -> Floats:
         out = np.zeros((len(users), dense.shape[1]), np.float32)
-        rows_times_dense(users, *self.histories, dense, out)
+        if len(users) == 1:  # one user is answered with no kernel, and so without importing numba
+            items, values = self.histories.row(users[0])
+            out[0] = values @ dense[items]
+        else:
+            rows_times_dense(users, *self.histories, dense, out)
         return out
+
+    def _add_times(self, users: Codes, sparse: CSR, out: Floats) -> None:
+        if len(users) == 1:
+            items, values = self.histories.row(users[0])
+            rows = sparse.take(items)
+            np.add.at(out[0], rows.indices, rows.values * np.repeat(values, rows.counts))
+        else:
+            rows_times_sparse(users, *self.histories, *sparse, out)
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +92,7 @@ class LowRankWeights(Weights):
     def table(self, users: Codes) -> Floats:
         table: Floats = self._times(users, self.L) @ self.L.T
         table *= self.gain
-        rows_times_sparse(users, *self.histories, *self._minus_diagonal, table)
+        self._add_times(users, self._minus_diagonal, table)
         return table
 
     def into(self, item: int) -> Floats:
@@ -100,7 +112,7 @@ class SparseWeights(Weights):
 
     def table(self, users: Codes) -> Floats:
         table = np.zeros((len(users), self.width), np.float32)
-        rows_times_sparse(users, *self.histories, *self.W, table)
+        self._add_times(users, self.W, table)
         return table
 
     def into(self, item: int) -> Floats:
