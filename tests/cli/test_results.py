@@ -156,3 +156,13 @@ def test_stats_name_what_is_largest(shop):
     assert found["largest_users"][0]["events"] == log["household_id"].value_counts().max()
     assert found["largest_totals"][0]["item"] == found["largest_values"][0]["item"] == 1000
     assert found["repeats_share"] == pytest.approx(log.duplicated(["household_id", "product_id"]).mean())
+
+
+def test_blend_says_what_it_learnt_and_explains_by_signal(shop):
+    run = ask(f"train {DECEMBER} --model blend --name mix")
+    assert run["signal_shares"] == fs.Runs()["mix"].signal_shares
+    signal, share = next(iter(run["signal_shares"].items()))
+    for command in ("train --model blend", "compare --models blend"):
+        assert f"{signal} {share:.0%}" in call(f"{command} {DECEMBER}").stdout
+    why = ask("explain mix --user 1 --item 1008")
+    assert f"{why['signals'][signal]:.4f}" in call("explain mix --user 1 --item 1008").stdout.split("by signal")[1]

@@ -45,11 +45,12 @@ def test_runs_on_other_rows_are_not_compared(frame, small):
 
 def test_a_real_difference_is_called_one(demo_split):
     bias, mean = run_of(fs.Bias(), demo_split), run_of(fs.Mean(), demo_split)
-    stars, lists = fs.differences(bias, mean)
-    assert (stars.better, lists.better) == (bias.id, mean.id)
+    popular = run_of(fs.Popular(), demo_split)
+    (stars,), (lists,) = fs.differences(bias, mean), fs.differences(bias, popular)
+    assert (stars.better, lists.better) == (bias.id, popular.id)
     assert stars.low < stars.difference < stars.high < 0
     assert stars.difference == pytest.approx(bias.metrics["rmse"] - mean.metrics["rmse"])
-    assert lists.difference == pytest.approx(bias.metrics["ndcg@10"] - mean.metrics["ndcg@10"])
+    assert lists.difference == pytest.approx(bias.metrics["ndcg@10"] - popular.metrics["ndcg@10"])
     assert differing_settings(bias, run_of(fs.Bias(reg=9), demo_split)) == {"reg": (bias.settings["reg"], 9)}
 
 

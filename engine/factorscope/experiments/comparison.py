@@ -62,7 +62,7 @@ def compare(
     `rmse_sd` and `ndcg@k_sd` show the spread. Otherwise each training is kept in `runs`, if that is given. A model
     that fails has its `error` in its row. `intervals` adds the 95% interval of each metric, as `_low` and `_high`,
     or over several splits its `_sd`. `attrs["held_out"]` describes each split, and `attrs["notes"]` says in
-    sentences what the table stands on.
+    sentences what the table stands on. `attrs["signal_shares"]` has what a Blend learnt on one split.
     """
     splits = _Splits.of(ratings, test, by, at, seed, folds, windows)
     first = splits[0]
@@ -92,12 +92,13 @@ def compare(
             if progress:
                 progress(f"Trained {row['model']}, {len(rows)} of {len(jobs)}", len(rows) / len(jobs))
     held_out = list(dict.fromkeys(rows[place].pop("held_out") for place in range(len(jobs))))
+    shares = {row["model"]: row.pop("signal_shares") for row in rows.values() if "signal_shares" in row}
     by_model = [[rows[place] for place in range(start, len(jobs), len(chosen))] for start in range(len(chosen))]
     over = "folds" if folds is not None else "windows" if windows is not None else None
     frame = pd.DataFrame([_mean_over(over, some, intervals) if over else some[0] for some in by_model])
     about = [f"Window {number}: {one}." for number, one in enumerate(held_out, 1)] if windows else [f"{held_out[0]}."]
     about += [f"Figures are means over {len(splits)} {over}, with their standard deviations."] if over else []
-    frame.attrs["held_out"] = held_out
+    frame.attrs |= {"held_out": held_out, "signal_shares": {} if over else shares}
     return _with_notes(frame, first.by, [f"{first.train.name}: {about[0]}", *about[1:]])
 
 
@@ -195,6 +196,7 @@ def _train(splits: _Splits, job: _Job, threads: int | None) -> Any:
     except (DivergedError, TooLargeError) as error:
         return row | {"error": str(error)}, None
     row |= {**done.metrics, "seconds": done.seconds, "settings": done.model.settings}
+    row |= {"signal_shares": shares} if (shares := done.model.signal_shares) else {}
     row |= _intervals(done.evaluation if job.intervals else None)
     results = {"curve": done.curve, "metrics": done.metrics, "seconds": done.seconds}
     return row, (done.model.fitted.algorithm, done.model.fitted.scorer, results) if job.keep else None

@@ -24,14 +24,23 @@ def show_models(table: "pd.DataFrame", metrics: Sequence[str], to: output.Destin
         rows = [row for row in rows if not row.keys().isdisjoint([*shown, "error"])]
         output.rows(rows, _present(table, ["model", "name", *shown, "seconds", "run", "error"]))
         print("", *(text.safe(one) for one in table.attrs["notes"] if one != table.attrs["caution"]), sep="\n")
+        for label, shares in table.attrs.get("signal_shares", {}).items():
+            print(text.safe(f"The signals of {label}: {_shares(shares)}."))
     export(table, metrics, to)
+
+
+def summary(run: "fs.Run", table: "pd.DataFrame") -> dict[str, Any]:
+    """What --json gives for a new run."""
+    shares = run.signal_shares
+    return run.summary() | {"baselines": baselines(table)} | ({"signal_shares": shares} if shares else {})
 
 
 def show_run(run: "fs.Run", split: str, table: "pd.DataFrame", metrics: Sequence[str]) -> None:
     """One run's facts, then a row for each metric, with a column for each row of its `compare_runs`."""
     facts = {"run": run.label, "model": run.model_id, "settings": run.settings, "split": split}
     filters = " ".join(map(text.settings, run.filters))
-    output.facts(facts | ({"filters": filters} if filters else {}) | {"time": text.seconds(run.seconds)})
+    optional = {"filters": filters, "signals": _shares(run.signal_shares)}
+    output.facts(facts | {name: fact for name, fact in optional.items() if fact} | {"time": text.seconds(run.seconds)})
     if run.metrics:
         print()
         beside = {run.model_id: run.metrics} | {
@@ -76,6 +85,10 @@ def export(table: "pd.DataFrame", metrics: Sequence[str], to: output.Destination
     if not to.is_document and not to.prints_text:
         output.note("\n".join(one for one in table.attrs["notes"] if one != table.attrs["caution"]))
     output.write(table, to._replace(as_json=False))
+
+
+def _shares(signals: dict[str, float]) -> str:
+    return ", ".join(f"{name} {share:.0%}" for name, share in signals.items() if share >= 0.005)
 
 
 def _columns(table: "pd.DataFrame", metrics: Sequence[str], *suffixes: str) -> list[str]:

@@ -153,7 +153,7 @@ def import_lists(path: str, like: str, name: str | None, replace: bool, metrics:
         table, found = fs.compare_runs([theirs, ours], baselines=True), _differences(theirs, ours)
     if as_json:
         results.caution(table.attrs["caution"], output.Destination(as_json))
-        output.value(theirs.summary() | {"baselines": results.baselines(table), "differences": found})
+        output.value(results.summary(theirs, table) | {"differences": found})
         return
     results.show_models(table.drop(columns="seconds"), metrics, output.Destination())
     print("", text.safe(f"{theirs.label} (first) against {ours.label} (second):"), "", sep="\n")

@@ -64,10 +64,7 @@ def train(
         groups = training.evaluation.breakdown() if breakdown and training.evaluation else None
     results.caution(table.attrs["caution"], to)
     if to.as_json:
-        extras = {"baselines": results.baselines(table)} | (
-            {} if groups is None else {"breakdown": text.records(groups)}
-        )
-        output.value(run.summary() | extras)
+        output.value(results.summary(run, table) | ({} if groups is None else {"breakdown": text.records(groups)}))
     elif to.prints_text:
         results.show_run(run, split.describe(), table, metrics)
     else:

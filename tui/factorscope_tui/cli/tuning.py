@@ -54,7 +54,7 @@ def tune(
     results.caution(table.attrs["caution"], to)
     if to.as_json:
         search = {"measure": tuning.measure, "validation": tuning.best.value, "trials": text.records(trials)}
-        output.value(run.summary() | {"baselines": results.baselines(table)} | search)
+        output.value(results.summary(run, table) | search)
     elif to.prints_text:
         output.write(trials)
         print(f"\n{best} Fitted on all training rows:\n")

@@ -40,7 +40,7 @@ def update(run: str, source: Source, name: str | None, replace: bool, threads: i
     table = results.beside_baselines(kept, to, threads)
     results.caution(table.attrs["caution"], to)
     if as_json:
-        output.value(kept.summary() | {"from": earlier.id, "added": added, "baselines": results.baselines(table)})
+        output.value(results.summary(kept, table) | {"from": earlier.id, "added": added})
     else:
         results.show_run(kept, training.split.describe(), table, [])
 
