@@ -20,6 +20,7 @@ from factorscope_tui import text
 from factorscope_tui.dialogs.base import Dialog
 from factorscope_tui.dialogs.forms import find_item
 from factorscope_tui.dialogs.opening import Open
+from factorscope_tui.dialogs.splitting import SplitForm
 from factorscope_tui.dialogs.table import TableDialog, TablePage
 from factorscope_tui.drawing import lines, theme
 from factorscope_tui.frame import export
@@ -78,6 +79,7 @@ class Factorscope(KeyOrderApp, inherit_bindings=False):
         Binding("right_square_bracket", "run(1)", "Run", tooltip="Change the run in view"),
         Binding("slash", "search", "Search", tooltip="Find a title on the map, unless the pane has its own search"),
         Binding("o", "open", "Open", tooltip="Open another source"),
+        Binding("S", "split", "Split", tooltip="Change the split, the repeats and the filters, with a preview"),
         Binding("y", "copy", "Copy", tooltip="Copy the list or table in view, through OSC 52"),
         Binding("w", "write", "Write", tooltip="Write the list or table in view to a file"),
         Binding("T", "next_theme", "Theme", show=False, tooltip="Change the theme"),
@@ -178,7 +180,7 @@ class Factorscope(KeyOrderApp, inherit_bindings=False):
         data, tabs = self.workbench.state.data, self.main.query_one(KeyTabs)
         tabs.set_class(self._has_room, "-with-overview")
         tabs.select("" if self._figure else self.in_view)
-        self.main.query_one("#data-name", Canvas).paint(bars.data_name, data.split.train.name if data else "")
+        self.main.query_one("#data-name", Canvas).paint(bars.data_name, data)
 
     @property
     def _figure(self) -> Callable[[int, int], list[lines.Line]] | None:
@@ -232,7 +234,7 @@ class Factorscope(KeyOrderApp, inherit_bindings=False):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         is_open, touring = self.workbench.state.data is not None, self.tour is not None and self.screen is self.main
-        rules = dict.fromkeys(("copy", "write", "search"), is_open) | {
+        rules = dict.fromkeys(("copy", "write", "search", "split"), is_open) | {
             "run": bool(self.workbench.state.runs),
             "offered_tour": is_open and self._offer_tour,
             "tour": is_open and not self.tour,
@@ -268,6 +270,9 @@ class Factorscope(KeyOrderApp, inherit_bindings=False):
             else None
         )
         self.push_screen(Open(failed or last or self.source, self.workbench.open))
+
+    def action_split(self) -> None:
+        self.push_screen(SplitForm(self.workbench.data))
 
     def _table(self) -> Sequence[Row]:
         view = self.screen if isinstance(self.screen, Dialog) else self.panes[2 if self.in_view == OVERVIEW else 0]
@@ -326,6 +331,7 @@ class Factorscope(KeyOrderApp, inherit_bindings=False):
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         if self.workbench.state.data:
             yield SystemCommand("Tour", "A ten-minute lesson, run on this data", self.action_tour)
+            yield SystemCommand("Split", "What is held out, the repeats and the filters", self.action_split)
             yield SystemCommand("Train all", "Every suitable model, with its defaults", self.workbench.train_all)
         yield SystemCommand("Open", "Another file or data set", self.action_open)
         yield SystemCommand("Theme", "Dark, light, or the terminal's own colours", self.action_next_theme)

@@ -50,3 +50,7 @@ class TextBox(Input):
 
     def __init__(self, value: str = "", hint: str = "") -> None:
         super().__init__(value if value.isprintable() else text.safe(value), text.safe(hint), compact=True)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        """One line has nothing to scroll, so up and down belong to the dialog."""
+        return action not in ("scroll_up", "scroll_down")

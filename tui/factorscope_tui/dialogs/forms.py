@@ -16,13 +16,17 @@ from factorscope_tui.drawing.lines import Line
 from factorscope_tui.state import Data
 from factorscope_tui.widgets import items
 from factorscope_tui.widgets.canvas import Canvas
+from factorscope_tui.widgets.choice import Choice
 from factorscope_tui.widgets.listing import Column, Listing, Row
+
+_LABEL_WIDTH = 13
 
 
 class Field(NamedTuple):
     name: str
     value: str = ""
     hint: str = ""
+    options: Sequence[str] = ()  # if any, the value is chosen among these and not typed
 
 
 class Form(Dialog):
@@ -36,17 +40,27 @@ class Form(Dialog):
     def __init__(self, heading: str, fields: Sequence[Field], accept: Callable[..., object]) -> None:
         super().__init__(heading)
         self.fields, self.accept = fields, accept
+        self._inputs: list[TextBox | Choice] = []
 
     def content(self) -> ComposeResult:
-        for field in self.fields:
-            with Horizontal(classes="field"):
-                yield Label(field.name, markup=False)
-                yield TextBox(field.value, field.hint)
+        yield from self.rows()
         yield Canvas("problem")
+
+    def rows(self, part: slice = slice(None)) -> ComposeResult:
+        width = min(max(_LABEL_WIDTH, *(len(field.name) + 2 for field in self.fields)), 2 * _LABEL_WIDTH)
+        for name, value, hint, options in self.fields[part]:
+            with Horizontal(classes="field"):
+                yield (label := Label(text.safe(name), markup=False))
+                label.styles.width = width
+                self._inputs.append(Choice(options, value, hint) if options else TextBox(value, hint))
+                yield self._inputs[-1]
+
+    def field(self, name: str) -> TextBox | Choice:
+        return self._inputs[[field.name for field in self.fields].index(name)]
 
     @property
     def values(self) -> list[str]:
-        return [box.value for box in self.query(Input)]
+        return [one.value for one in self._inputs]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         return len(self.fields) > 1 or "focus" not in action

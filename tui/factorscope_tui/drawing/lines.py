@@ -76,17 +76,19 @@ def bars(values: Mapping[str, float], form: str, width: int, height: int) -> lis
     ]
 
 
+def upright(values: Sequence[int], most: int, rows: int) -> list[str]:
+    """Rows of text, from the top down, with a bar one cell wide for each value. Only 0 draws nothing."""
+    eighths = [-(-8 * rows * value // most) for value in values]
+    return ["".join(" ▁▂▃▄▅▆▇█"[min(max(one - 8 * row, 0), 8)] for one in eighths) for row in reversed(range(rows))]
+
+
 def columns(values: Mapping[str, int], width: int, height: int) -> list[Line]:
     """Upright bars, with as many of their labels as fit below."""
     each, most, rows = max(width // len(values), 1), max(values.values()), height - 1
     thick, margin = max(each - 1, 1), (" " * ((width - each * len(values)) // 2), "")
-    eighths = [-(-8 * rows * value // most) for value in values.values()]
     lines: list[Line] = [
-        [
-            margin,
-            ("".join((" ▁▂▃▄▅▆▇█"[min(max(one - 8 * row, 0), 8)] * thick).ljust(each) for one in eighths), "primary"),
-        ]
-        for row in reversed(range(rows))
+        [margin, ("".join((glyph * thick).ljust(each) for glyph in row), "primary")]
+        for row in upright(list(values.values()), most, rows)
     ]
     labels, free = "", width
     for place, label in reversed(list(enumerate(values))):  # from the right, so that the top of the scale is named

@@ -10,7 +10,7 @@ from textual.screen import Screen
 
 from factorscope_tui import text
 from factorscope_tui.drawing.lines import Line, as_given, fit, length, spread, wrap
-from factorscope_tui.state import State
+from factorscope_tui.state import Data, State
 from factorscope_tui.widgets.canvas import Canvas
 from factorscope_tui.widgets.key_names import key_name
 from factorscope_tui.workbench.actions import Workbench
@@ -38,8 +38,15 @@ class BottomBars(Container):
         )
 
 
-def data_name(name: str, width: int, height: int) -> list[Line]:
-    return [[(fit(text.safe(name), width - 1, right=True), "muted")]]
+def data_name(data: Data | None, width: int, height: int) -> list[Line]:
+    """The data and its split, as fully as there is room for. The status line has more, but gives way to messages."""
+    if not data:
+        return []
+    name, split = data.split.train.name, data.split
+    kind = {"last": "last-event"}.get(split.by, split.by) + " split" if len(split.test) else "no test set"
+    wordings = [f"{name} · held out {split.how}"] * bool(len(split.test)) + [f"{name} · {kind}"]
+    shown = next((one for one in wordings if len(one) < width), kind)
+    return [[(fit(text.safe(shown), width - 1, right=True), "muted")]]
 
 
 def caption(heading: str, words: str, width: int) -> list[Line]:
@@ -79,6 +86,7 @@ def context(state: State, width: int) -> list[Line]:
         return []
     split = state.data.split
     held_out = text.safe(f"{len(split.test):,} held out {split.how}" if len(split.test) else "Nothing is held out")
+    held_out += " (S changes)"
     run = fit(state.name_of(state.run), max(width - len(held_out) - 11, 0)).rstrip() if state.run else ""
     return [spread([(held_out, "muted")], [("In view: ", "muted"), (run, "")] if run else [], width)]
 

@@ -10,9 +10,10 @@ from factorscope_tui.drawing import curves
 from factorscope_tui.drawing.curves import Trace
 from factorscope_tui.drawing.heat import HeatMap
 from factorscope_tui.drawing.matrix import ModelSlice
-from factorscope_tui.source import FILTERS, SPLIT, Source
+from factorscope_tui.source import Source
 from factorscope_tui.state import Data
 from factorscope_tui.workbench.jobs import Job
+from factorscope_tui.workbench.reading import Reading
 
 if TYPE_CHECKING:
     from factorscope.experiments.sweeping import Grid
@@ -27,22 +28,14 @@ def open_source(job: Job, source: Source) -> Data:
     """Read, filter and split a source. The path may be a stored run's id or name: a run holds its own rows."""
     job.report("Starting the engine")
     from factorscope.dataset.statistics import Portrait
-    from factorscope.experiments.standings import split_of
 
-    run = None
-    try:
-        ratings = source.load(job.report)
-    except fs.DataError:
-        if (run := next((one for one in fs.Runs() if source.path in (one.id, one.name)), None)) is None:
-            raise
-        job.report(f"Reading the run {run.label}")
-        stored = split_of(run)
-        ratings = source.filter(replace(stored.train.followed_by(stored.test), split_rule=None))
+    reading = Reading.of(source, job.report)
+    ratings, run = reading.filtered(source), reading.run
     job.report("Computing statistics", 0.3, force=True)
     portrait, market = Portrait.of(ratings), fs.Market.of(ratings) if fs.Market.suits(ratings) else None
     job.report("Splitting into training and test sets", 0.7, force=True)
-    as_stored = run is not None and not source.given(*FILTERS, *SPLIT)
-    split = stored if as_stored else source.split(ratings, job.report)
+    split = reading.split(source, ratings, job.report)
+    as_stored = split is reading.run_split
     for module in _USED_BY_PANES:
         import_module(f"factorscope.{module}")
     profile = (Source(run.source) if run else source).absolute.path
