@@ -178,3 +178,17 @@ async def test_a_click_on_a_tab(open_app, shop):
         await app.pilot.click(offset=(app.lines[0].index("Compare"), 0))
         await app.settle()
         assert "Runs on shop" in app.text
+
+
+async def test_imported_lists_are_compared_like_any_run(open_app, shop, split):
+    from factorscope.experiments.importing import import_lists
+
+    (like,) = keep(split, fs.Popular())
+    fs.Runs().keep(import_lists(like.model.recommend(n=10), like), "theirs")
+    async with open_app(shop) as app:
+        await app.press("5", "v")
+        assert re.search(rf"theirs +{like.metrics['ndcg@10']:.4f}", app.text)
+        await app.press("escape")
+        await app.press(*["down"] * (next(y for y, line in enumerate(app.lines) if " theirs " in line) - 3), "enter")
+        await app.press("2", "4", "6", "7", "t", "3")
+        assert "In view: theirs" in app.text and "Top 10" in app.text

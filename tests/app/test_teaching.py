@@ -87,3 +87,17 @@ async def test_a_model_gets_your_ratings_in_the_order_you_gave_them(open_app, sh
         assert asked[-1] == [9, 3, 6]
         await app.press("right", "end", "enter", "5")  # the oldest, rated again just as before
         assert asked[-1] == [3, 6, 9] and list(Profile(str(shop)).read()) == ["3", "6", "9"]
+
+
+async def test_a_blend_says_what_it_learnt_and_why_is_split_by_signal(open_app, shop):
+    run = fs.Runs().keep(fs.Run.of(fs.Training(fs.Blend(), fs.Split.of(fs.load(shop))).run()))
+    name, share = next(iter(run.signal_shares.items()))
+    async with open_app(shop) as app:
+        await app.press("5")
+        await app.press(*["down"] * (next(y for y, line in enumerate(app.lines) if " Blend " in line) - 3), "enter")
+        assert f"Learnt: {name} {share:.0%}" in app.text
+        await app.press("2")
+        assert re.search(rf"{name} +█+ +{share:.0%}", app.text)
+        await app.press("3", "right", "enter")
+        name, part = next(iter(run.model.explain(1, run.recommend([1], 1)["item"][0]).signals.items()))
+        assert re.search(rf"signal {name}.* \{part:+.3f}", app.text, re.IGNORECASE)

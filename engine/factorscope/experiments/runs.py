@@ -96,6 +96,13 @@ class Run:
         return self.name or self.id
 
     @property
+    def kind(self) -> "type[Model]":
+        """Its model's class, which must be installed. This does not read the run's file."""
+        from factorscope.models.registry import stored_kind
+
+        return stored_kind(self.model_id) or type(self.model)  # which then raises, saying what to install
+
+    @property
     def protocol(self) -> str:
         """Equal for runs whose metrics can be compared: the same data, split, k, liked and list options."""
         return json.dumps([self.split, self.k, self.liked and float(self.liked), self.options], sort_keys=True)

@@ -19,7 +19,7 @@ from factorscope.evaluation.split import Split
 from factorscope.experiments.comparison import require_comparable
 from factorscope.experiments.runs import Run
 from factorscope.kernels.arrays import Array, evenly
-from factorscope.models.registry import MODELS
+from factorscope.models.registry import stored_kind
 
 _UNTESTED_USERS = 5_000  # whose lists are compared where nothing is held out
 
@@ -35,7 +35,7 @@ def run_names(runs: Sequence[Run]) -> dict[str, str]:
         differing = sorted(
             (name for name in distinct if distinct[name] > 1), key=lambda n: (automatic[n], -distinct[n])
         )
-        title = MODELS[model].title if model in MODELS else model
+        title = kind.title if (kind := stored_kind(model)) else model
         for run in siblings:
             values = ((name, run.settings[name]) for name in differing if run.settings.get(name) is not None)
             settings = (

@@ -87,6 +87,11 @@ def create(model: str | Model | type[Model], settings: Mapping[str, Any] | None 
     return kind(**values)
 
 
+def stored_kind(model_id: str) -> type[Model] | None:
+    """The class behind the id in a stored file, or None if it is not installed."""
+    return Imported if model_id == Imported.id else MODELS.get(model_id)
+
+
 def load_model(path: str | PathLike[str], train: Ratings | None = None, *, mapped: bool = False) -> Model:
     """The model that `model.save` wrote, or the model of a run's file.
 
@@ -96,7 +101,7 @@ def load_model(path: str | PathLike[str], train: Ratings | None = None, *, mappe
     from factorscope.store import archive, models
 
     with archive.opened(Path(path)) as (members, manifest):
-        if (kind := Imported if manifest.model == Imported.id else MODELS.get(manifest.model)) is None:
+        if (kind := stored_kind(manifest.model)) is None:
             raise StoreError(
                 f"{path} holds the model {manifest.model!r}, which is not installed. Install the package that "
                 "provides it, or call fs.register on its class first."

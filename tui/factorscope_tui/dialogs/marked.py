@@ -9,7 +9,6 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 
-import factorscope as fs
 from factorscope_tui import text
 from factorscope_tui.dialogs.base import Dialog
 from factorscope_tui.dialogs.forms import Field, Form
@@ -53,7 +52,7 @@ class MarkedRuns(Dialog):
 
         super().__init__(f"{len(entries)} runs compared")
         self.entries, self.standings = entries, Standings([entry.run for entry in entries])
-        self.listed = [entry for entry in entries if fs.MODELS[entry.run.model_id].ranks]
+        self.listed = [entry for entry in entries if entry.run.kind.ranks]
         rows, k = [entry.run.row() for entry in entries], entries[0].run.k
         self.measured = [name for name in metrics.names(k) if any(name in row for row in rows)]
         x, y = f"coverage@{k}", f"ndcg@{k}"

@@ -31,7 +31,8 @@ def why(run: "fs.Run", person: Any, item: Any, history: "fs.Ratings | None" = No
         above = [score, _sum("prediction", predicted)]
     events = text.records(train.titled(found.strongest(6)))
     features = sorted(found.features.items(), key=lambda part: -abs(part[1]))[:_MOST_FEATURES]
-    groups = {"signal": _parts(found.signals.items()), "feature": _parts(features), "event": events}
+    signals = [(_signal_name(model, name), part) for name, part in found.signals.items() if abs(part) >= 0.0005]
+    groups = {"signal": _parts(signals), "feature": _parts(features), "event": events}
     largest = {by: max((abs(row["effect"]) for row in rows), default=0) or 1 for by, rows in groups.items()}
     rated = items.rated(train.kind)
     columns = (
@@ -50,6 +51,13 @@ def why(run: "fs.Run", person: Any, item: Any, history: "fs.Ratings | None" = No
     how = f"all of them add up to {whole}" if found.exact else f"for {model.title}, their parts are approximate"
     note = f"{split}These {train.kind} moved it most; {how}.{_low_rating_note(model, events)}"
     return TablePage([{"by": by} | row for by, rows in groups.items() for row in rows], columns, note, above)
+
+
+def _signal_name(model: "fs.Model", signal: str) -> str:
+    """A signal is named after the setting for its weight, whose help says what it is."""
+    setting = model.declared().get(signal)
+    meaning = setting.help.partition("weight of ")[2] if setting else ""
+    return f"{signal}: {meaning}" if meaning and meaning.lower() != signal else meaning or signal
 
 
 def _parts(named: Iterable[tuple[str, float]]) -> list[Row]:

@@ -71,7 +71,7 @@ def _verdict(standing: "Standing") -> tuple[str, str]:
 
 
 def curve_metric(run: "fs.Run") -> str:
-    return "rmse" if fs.MODELS[run.model_id].gives == "stars" else "ndcg@10"
+    return "rmse" if run.kind.gives == "stars" else "ndcg@10"
 
 
 def overlaid(entries: Sequence[Entry], metric: str, width: int, height: int) -> list[Line]:

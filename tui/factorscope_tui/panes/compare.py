@@ -77,14 +77,14 @@ class ComparePane(Pane):
     def draw(self) -> None:
         state, split, listing, under_cursor = self.state, self.data.split, self.listing("runs"), self.run
         # Oldest first, so that of two equals the older is named as the best.
-        rows = [run.row() | {"name": state.name_of(run)} for run in state.runs]
+        rows = [run.row() | {"name": state.name_of(run), "baseline": run.kind.baseline} for run in state.runs]
         best = {name: min(rows, key=partial(_badness, name)) for name in self.shown_metrics if rows}
         rows.sort(key=partial(_badness, state.order))
         letters = {run.id: letter for run, letter in zip(state.marked, LETTERS, strict=False)}
         in_view = state.run and state.run.id
         columns = [
             Column("", lambda row: " ›"[row["run"] == in_view] + letters.get(row["run"], ""), 2, role="bold accent"),
-            Column("run", lambda row: row["name"], role=lambda row: "muted" * fs.MODELS[row["model"]].baseline),
+            Column("run", lambda row: row["name"], role=lambda row: "muted" * row["baseline"]),
             *(_column(name, row) for name, row in best.items()),
         ]
         order = f", by {metrics.describe(state.order).title}" * (state.order in best)

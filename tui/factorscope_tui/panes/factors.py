@@ -144,7 +144,7 @@ class FactorsPane(Pane, can_focus=True):
             return action == "matrix" and view == "meanings"
         if action == "side_by_side":
             return all(fs.MODELS[model].suits(self.data.split.train) for model in _SIDE_BY_SIDE)
-        return action != "replay" or (view == "matrix" and self.state.run is not None)
+        return action != "replay" or (view == "matrix" and getattr(self.state.run, "model_id", None) in fs.MODELS)
 
     def action_move(self, down: int, across: int) -> None:
         self.cursor, self._moved = self._clamped(self.cursor[0] + down, self.cursor[1] + across), True

@@ -62,7 +62,7 @@ class Workbench(TrainingActions):
 
     def select_next_run(self, step: int) -> None:
         state = self.state
-        runs = [run for run in state.runs if not fs.MODELS[run.model_id].baseline or run is state.run]
+        runs = [run for run in state.runs if not run.kind.baseline or run is state.run]
         if runs:
             self.select_run(run := runs[((runs.index(state.run) if state.run else 0) + step) % len(runs)])
             self.show_curve(run)
@@ -96,7 +96,7 @@ class Workbench(TrainingActions):
             state.runs = [other for other in state.runs if other is not run]
             state.marked = tuple(other for other in state.marked if other is not run)
             if self.state.run is run:
-                others = (one for one in reversed(state.runs) if not fs.MODELS[one.model_id].baseline)
+                others = (one for one in reversed(state.runs) if not one.kind.baseline)
                 self.select_run(next(others, None))
             self.ensure_baselines()
             self.show_message(f"Deleted {name}.")

@@ -45,9 +45,11 @@ def open_source(job: Job, source: Source) -> Data:
 
 def runs_on(data: Data, store: "fs.Runs") -> list["fs.Run"]:
     """The stored runs whose metrics can be compared on this data."""
+    from factorscope.models.registry import stored_kind
+
     protocol = data.protocol.items()
     alike = (run for run in store.on(data.split) if all(getattr(run, name) == value for name, value in protocol))
-    return [run for run in alike if run.model_id in fs.MODELS]
+    return [run for run in alike if stored_kind(run.model_id)]
 
 
 def train(
@@ -79,8 +81,8 @@ def train(
 
 
 def signal_shares(model: "fs.Model") -> dict[str, float]:
-    """Each signal's share of the score, for a model that combines several."""
-    return dict(getattr(model.fitted.scorer, "signal_shares", {}))
+    """The signals that have 1% or more of the score, for a model that combines several."""
+    return {name: share for name, share in model.signal_shares.items() if share >= 0.01}
 
 
 def _learnt(model: "fs.Model") -> dict[str, Any]:

@@ -22,6 +22,8 @@ class TrainingActions(Background):
         return next((run for run in reversed(self.state.runs) if (run.model_id, run.given) == (model, unset)), None)
 
     def show_curve(self, run: "fs.Run") -> None:
+        if run.model_id not in fs.MODELS:  # imported lists were not trained here
+            return
         state, read = self.state, partial(tasks.trace_of, run, self.state.name_of(run), self.data.split)
         self.drafting.cancel()
         self.drafting.add("Reading the run", lambda job: job.send(partial(self._show, state, read(), True)))
