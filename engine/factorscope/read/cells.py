@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from itertools import filterfalse, islice
 
 from factorscope.dataset import moments
 
@@ -46,6 +47,6 @@ def is_time(text: str) -> bool:
 
 
 def mostly(test: Callable[[str], bool], cells: Iterable[str]) -> bool:
-    """Whether most cells that are not empty pass. The others are then bad rows, and no reason to doubt."""
-    passed = [test(cell) for cell in cells if not is_empty(cell)]
+    """Whether most of the first cells that are not empty pass. The others are bad rows, and no reason to doubt."""
+    passed = list(map(test, islice(filterfalse(is_empty, cells), 40)))
     return sum(passed) > len(passed) / 2

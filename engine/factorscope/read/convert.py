@@ -91,14 +91,12 @@ def ids(chunks: Chunks, typed: bool) -> tuple[Codes, pd.Index]:
         return _whole_ids([chunk.to_numpy() for chunk in chunks if len(chunk)])
     column = codes, distinct = texts(chunks)
     meant_as_text = typed and getattr(chunks[0].type, "value_type", chunks[0].type) in (pa.string(), pa.large_string())
-    filled = distinct[~distinct.str.lower().isin(EMPTY)]  # among numbers, NA is a hole; among names, a name
-    if (
-        not meant_as_text
-        and filled.str.fullmatch(_WHOLE).all()
-        and (len(filled) > 1 or distinct.isin(["", *filled]).all())
-    ):
+    is_whole = distinct.str.fullmatch(_WHOLE)
+    others = distinct[~is_whole]  # among numbers, NA is a hole; among names, a name
+    holes = EMPTY if is_whole.sum() > 1 else [""]
+    if not meant_as_text and len(others) < 100 and others.str.lower().isin(holes).all():
         distinct = distinct.str.removesuffix(".0")  # as pandas writes ids that a hole has turned into floats
-        index = pd.Index(np.unique(distinct[filled.index].astype(np.int64)))
+        index = pd.Index(np.unique(distinct[is_whole].astype(np.int64)))
         known = pa.array(index.to_numpy()).cast(pa.large_string())
     else:
         column.refuse(distinct.str.fullmatch(_ROUNDED), "the id {} has lost digits. Export the ids as text.")

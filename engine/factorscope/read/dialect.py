@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -39,7 +40,11 @@ class Dialect:
             return text.replace(b"::", self.delimiter.encode()), None
         if self.separator == " " and (text[:1] == b" " or any(run in text for run in (b"  ", b"\t", b" \n", b"\n "))):
             text = re.sub(rb'("[^"\n]*")|[ \t]+', _one_space, text)
-        if b'"' not in text or pc.match_substring_regex(pa.scalar(text), rf"\A(?:{self._record()})*\z").as_py():
+        if (
+            b'"' not in text
+            or self._is_strict(text, multiline=False)
+            or (self._is_strict(text, multiline=True) and not self._may_swallow(text))
+        ):
             return text, None
         pieces: list[bytes] = []
         whole, broken = self._record(possessive="+"), self._record(possessive="+", multiline=True)
@@ -70,6 +75,18 @@ class Dialect:
         blank = "" if self.separator == " " else " *"
         field = rf'(?:"(?:{inside}+{possessive}|"")*{possessive}"{blank}|{blank}[^" {mark}\n][^{mark}\n]*|{blank})'
         return rf"(?:{field}{mark})*{possessive}{field}\n"
+
+    def _is_strict(self, text: bytes, multiline: bool) -> bool:
+        return bool(pc.match_substring_regex(pa.scalar(text), rf"\A(?:{self._record('', multiline)})*\z").as_py())
+
+    def _may_swallow(self, text: bytes) -> bool:
+        """Whether a line that leaves a quote open is a whole row, and so is the next one that is not empty."""
+        codes = np.frombuffer(text, np.uint8)
+        ends, quotes, marks = (np.flatnonzero(codes == ord(one)) for one in f'\n"{self.delimiter}')
+        ends = ends[np.diff(ends, prepend=-1) > 1]
+        is_open = np.diff(quotes.searchsorted(ends), prepend=0) % 2 == 1
+        is_row = np.diff(marks.searchsorted(ends), prepend=0) == self.width - 1
+        return bool((is_open[:-1] & is_row[:-1] & is_row[1:]).any())
 
     def _fills_a_row(self, line: bytes) -> bool:
         return line.count(self.delimiter.encode()) == self.width - 1

@@ -13,7 +13,7 @@ from factorscope.read import limits
 from factorscope.read.files import File
 from factorscope.read.table import HEAD_ROWS, Chunks, Grid, Hints, Progress, Table, as_text, price_header
 
-_BATCH = 2**18
+_BATCH = 2**20
 
 
 class FrameTable(Table):

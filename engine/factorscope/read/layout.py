@@ -29,7 +29,7 @@ class _Trial(NamedTuple):
 
 def sniff(name: str, text: bytes, headed: bool | None = None) -> Layout:
     """The layout of a table that starts with `text`."""
-    start = _first_lines(text)
+    start = b"".join(line[0] for line in islice(re.finditer(rb"\n*.*\n", text), 2 * HEAD_ROWS))
     present = [separator for separator in SEPARATORS if separator.encode() in start]
     score, separator, records, width = max((_try(one, start) for one in present or ","), key=lambda trial: trial.score)
     if not records:
@@ -82,12 +82,6 @@ def _try(separator: str, text: bytes) -> _Trial:
     elif _named_header(records) is not None:
         score *= 4
     return _Trial(score, separator, records, width)
-
-
-def _first_lines(text: bytes) -> bytes:
-    """Enough lines to judge by, or all of them if the cut would fall inside quotes."""
-    start = b"".join(line[0] for line in islice(re.finditer(rb"\n*.*\n", text), 2 * HEAD_ROWS))
-    return text if start.count(b'"') % 2 else start
 
 
 def _named_header(records: list[Record]) -> int | None:

@@ -65,7 +65,9 @@ TIMES = re.compile(r".*(timestamp|datetime|date|time|dttm|ed(at|on)|dt)|(date|ti
 NOT_EVENT_TIMES = re.compile(r".*(release|birth|signup|regist|join|publi|expir|launch|ship|deliver|delet).*")
 # A number that is plainly not how much someone liked something.
 NOT_A_RATING = re.compile(r"|.*(id|price|year|index|zip|code)|age|store|week|month|unnamed\d*")
-_KNOWN = set().union(*(tier for role in ("user", "item", "rating", "time") for tier in ROLES[role]))
+_KNOWN = {"id"}.union(
+    TITLES, GENRES, YEARS, *(tier for role in ("user", "item", "rating", "time") for tier in ROLES[role])
+)
 
 
 def plain(name: str) -> str:
@@ -74,7 +76,7 @@ def plain(name: str) -> str:
 
 
 def is_known(name: str) -> bool:
-    return any(plain(name) in names for names in (_KNOWN, TITLES, GENRES, YEARS, {"id"}))
+    return plain(name) in _KNOWN
 
 
 def find(names: list[str], tiers: list[set[str]]) -> list[int]:

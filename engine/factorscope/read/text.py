@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -119,6 +119,13 @@ class TextTable(Table):
         quoted, blank = bool(self.dialect.quote) and b'"' in text, f'{self.dialect.delimiter} \t"'
         wanted = {str(place): types.get(place, pa.string()) for place in places}
         names = list(map(str, range(self.width)))
+        blanks = []
+
+        def judge(row: Any) -> str:
+            """A row of the wrong width is let pass only if it is blank."""
+            blanks.append(row)
+            return "error" if row.text.strip(blank) else "skip"
+
         try:
             table = csv.read_csv(
                 pa.BufferReader(text),
@@ -127,7 +134,7 @@ class TextTable(Table):
                     delimiter=self.dialect.delimiter,
                     quote_char=quoted and '"',
                     newlines_in_values=quoted,
-                    invalid_row_handler=lambda row: "error" if row.text.strip(blank) else "skip",
+                    invalid_row_handler=judge,
                 ),
                 csv.ConvertOptions(check_utf8=False, column_types=wanted, null_values=[], include_columns=list(wanted)),
             )
@@ -136,9 +143,9 @@ class TextTable(Table):
         pieces = {place: table[str(place)] for place in places}  # combining copies even a single piece
         columns = {at: one.chunk(0) if one.num_chunks == 1 else one.combine_chunks() for at, one in pieces.items()}
         count, continued = lines.count(text), 0
-        if quoted and count > len(table):
-            cells = re.findall(rb'(?:^|(?<=[%s\n]))"(?:[^"]++|"")*+"' % self.dialect.delimiter.encode(), text)
-            continued = b"".join(cells).count(b"\n")
+        if quoted and (continued := count - len(table) - len(blanks)) and b"\n\n" in b"\n" + text:
+            cells = re.findall(rb'"(?<![^%s\n]")(?:[^"]++|"")*+"' % self.dialect.delimiter.encode(), text)
+            continued = b"".join(cells).count(b"\n")  # Arrow does not say how many empty lines it passed
         return _Parsed([columns[at] if at in types else narrow(columns[at]) for at in places], count, continued)
 
     def _records(self, number: int) -> Iterator[tuple[Record, str, str]]:
