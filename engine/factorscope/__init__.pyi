@@ -20,7 +20,7 @@ from .experiments.comparison import compare as compare
 from .experiments.comparison import compare_runs as compare_runs
 from .experiments.differences import differences as differences
 from .experiments.importing import import_lists as import_lists
-from .experiments.runs import Run as Run
+from .experiments.run import Run as Run
 from .experiments.runs import Runs as Runs
 from .experiments.sweeping import sweep as sweep
 from .experiments.training import Training as Training

@@ -156,6 +156,9 @@ def test_stats_name_what_is_largest(shop):
     assert found["largest_users"][0]["events"] == log["household_id"].value_counts().max()
     assert found["largest_totals"][0]["item"] == found["largest_values"][0]["item"] == 1000
     assert found["repeats_share"] == pytest.approx(log.duplicated(["household_id", "product_id"]).mean())
+    told = call("stats transactions.parquet --items products.parquet --where store_id==300").stdout
+    kept = f"keep {(log['store_id'] == 300).sum():,} of {len(log):,} events"
+    assert all(part in told for part in ("--repeats", "Unused: store_id", "brand (category)", kept))
 
 
 def test_blend_says_what_it_learnt_and_explains_by_signal(shop):

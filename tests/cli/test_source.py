@@ -13,7 +13,7 @@ EVERYTHING = Source(
     "a b.csv", "items.csv", "counts", "u,i", ("c.csv",), users="users.csv", missing="-1", events="view=1,buy=5",
     repeats=True, since="2017-01-01", until="2018-01-01", where="store == 'north'", sample=100.0, min_user=5,
     min_item=4, by="time", test=0.125, at="2017-12-01", test_file="test.csv", validate="last", seed=7,
-    history="history.csv",
+    history="history.csv", item_features="name=title", user_features="age=number",
 )  # fmt: skip
 
 

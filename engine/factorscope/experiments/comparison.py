@@ -14,7 +14,8 @@ from factorscope.evaluation.metrics import RANKING_METRICS
 from factorscope.evaluation.report import Evaluation
 from factorscope.evaluation.significance import intervals as bootstrap_intervals
 from factorscope.evaluation.split import Split, few_users_caution
-from factorscope.experiments.runs import Run, Runs
+from factorscope.experiments.run import Run
+from factorscope.experiments.runs import Runs
 from factorscope.experiments.training import Training, baselines_for
 from factorscope.inference.candidates import ListOptions
 from factorscope.inference.fitted import Fitted

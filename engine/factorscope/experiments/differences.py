@@ -2,7 +2,7 @@
 
 from factorscope.evaluation.significance import Difference, paired_differences
 from factorscope.experiments.comparison import require_comparable
-from factorscope.experiments.runs import Run
+from factorscope.experiments.run import Run
 from factorscope.models.base.settings import Value
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from factorscope.errors import ColdStartWarning, DataError
 from factorscope.evaluation.given_lists import lists_of_frame
-from factorscope.experiments.runs import Run, new_id, now
+from factorscope.experiments.run import Run, new_id, now
 from factorscope.inference.fitted import Fitted
 from factorscope.inference.scorers.given import GivenLists
 from factorscope.models.imported import Imported

@@ -17,7 +17,7 @@ from factorscope.evaluation.report import Evaluation
 from factorscope.evaluation.significance import Difference, intervals, paired_differences
 from factorscope.evaluation.split import Split
 from factorscope.experiments.comparison import require_comparable
-from factorscope.experiments.runs import Run
+from factorscope.experiments.run import Run
 from factorscope.kernels.arrays import Array, evenly
 from factorscope.models.registry import stored_kind
 

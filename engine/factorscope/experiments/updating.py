@@ -7,7 +7,7 @@ import numpy as np
 from factorscope.dataset.events import Events
 from factorscope.dataset.ratings import Ratings
 from factorscope.evaluation.split import Split
-from factorscope.experiments.runs import Run
+from factorscope.experiments.run import Run
 from factorscope.experiments.training import Training
 from factorscope.kernels.arrays import Array
 from factorscope.models.base.updating import as_further, joined

@@ -9,6 +9,7 @@ from factorscope_tui import text
 from factorscope_tui.cli import options, output, sources
 from factorscope_tui.source import Source
 
+_IN_THE_ACCOUNT = ("repeats_share", "item_features", "user_features", "item_remarks", "user_remarks", "terms")
 _LARGEST = {
     "largest_users": "Users with most events",
     "largest_items": "Items with most events",
@@ -22,8 +23,10 @@ _LARGEST = {
 @options.as_json
 def stats(as_json: bool, source: Source) -> None:
     """Sizes, sparsity, the largest users and items, and how the source was read."""
-    ratings = sources.load(source, announce=False)
+    ratings, account = sources.load_with_account(source)
     with output.progress("Counting"):
+        from factorscope.dataset.account import NOTES
+
         found = fs.stats(ratings)
         market = fs.Market.of(ratings) if fs.Market.suits(ratings) else None
     if market:
@@ -33,8 +36,10 @@ def stats(as_json: bool, source: Source) -> None:
         return
     sizes = {name: text.size(found[name]) for name in ("dense_bytes", "sparse_bytes")}
     plain = {name: f"{found[name]:g}" for name in ("lowest", "highest", "median_per_user", "median_per_item")}
-    shares = {name: f"{found[name]:.2%}" for name in ("sparsity", "repeats_share")}
-    output.facts({name: fact for name, fact in (found | sizes | plain | shares).items() if name not in _LARGEST})
+    shown = found | sizes | plain | {"sparsity": f"{found['sparsity']:.2%}"}
+    elsewhere = {*NOTES, *_LARGEST, *_IN_THE_ACCOUNT}
+    output.facts({name: fact for name, fact in shown.items() if name not in elsewhere})
+    print("", *account[1:], sep="\n")
     for name, heading in _LARGEST.items():
         if name in found:
             print(f"\n{heading}:")
@@ -54,7 +59,7 @@ def stats(as_json: bool, source: Source) -> None:
 def split(folder: str, form: str, replace: bool, as_json: bool, source: Source) -> None:
     """Write the training and the test set, for other libraries.
 
-    They are the rows that `train` uses with the same options.
+    They are the rows that `train` uses with the same options: user, item, rating or count, and any time and type.
     """
     paths = {side: Path(folder).expanduser() / f"{side}.{form}" for side in ("train", "test")}
     if taken := [path for path in paths.values() if path.exists() and not replace]:
@@ -68,7 +73,11 @@ def split(folder: str, form: str, replace: bool, as_json: bool, source: Source) 
     except OSError as error:
         raise click.ClickException(f"Could not make the folder {text.safe(folder)}: {error.strerror}.") from None
     with output.progress(f"Writing to {folder}"):
-        rows = {side: fs.export(getattr(sides, side).to_frame(), path, replace) for side, path in paths.items()}
+        named = {"rating": "count"} if sides.train.kind == "counts" else {}  # so that they are read as counts again
+        rows = {
+            side: fs.export(getattr(sides, side).to_frame().rename(columns=named), path, replace)
+            for side, path in paths.items()
+        }
     if as_json:
         written = {side: {"path": str(path), "rows": rows[side]} for side, path in paths.items()}
         output.value(written | {"held_out": sides.how})

@@ -19,7 +19,12 @@ _KINDS = click.Choice(["ratings", "counts", "prices"], case_sensitive=False)
 _FEATURE_KINDS = "category, tags, number, date, text, vector or unused; or make it the id, title or group"
 
 parsing = together(
-    click.option("--columns", metavar="USER,ITEM[,RATING[,TIME]]", help="By name or number, or ROLE=NAME, or 'wide'."),
+    click.option(
+        "--columns",
+        metavar="USER,ITEM[,RATING[,TIME]]",
+        help="By name or number; or ROLE=NAME for user, item, rating, time, clock, type and basket, where ROLE=- is "
+        "none; or wide, matrix or sequences. Also dates=dmy|mdy|ymd and decimal=point|comma.",
+    ),
     click.option("--missing", metavar="VALUE|none", help="The value that stands for no rating."),
     click.option("--events", metavar="TYPE=WEIGHT,...", help="Weigh the event types, and leave out the others."),
 )
@@ -56,7 +61,7 @@ cutting = together(
 splitting = together(
     cutting,
     click.option("--test-file", metavar="FILE", help="Test on this file, and train on all of SOURCE."),
-    click.option("--history", metavar="FILE", help="With --test-file: make the lists from these events, untrained on."),
+    click.option("--history", metavar="FILE", help="With --test-file: the lists go by these, which train nothing."),
     click.option("--validate", type=_SPLITS, help="The split that unset settings are chosen on.  [default: as --by]"),
 )
 
@@ -78,22 +83,31 @@ def source(split: bool = False, required: bool = True) -> Callable[[Any], Any]:
     return together(paths, reading, filtering, *[splitting] * split, _as_source)
 
 
-def load(source: Source, announce: bool = True) -> "Ratings":
+def load(source: Source) -> "Ratings":
     """The filtered events. How they were read goes to standard error."""
-    with output.progress("Reading") as report:
-        ratings = source.read(report)
-        report("Filtering", None)
-        ratings = source.filter(ratings)
-    if announce:
-        notes = ratings.notes
-        how = "; ".join([str(notes["columns"]), *text.left_out(notes)])
-        output.note(f"Read {len(ratings):,} {ratings.kind} from {ratings.name} ({how}).")
-        for side in ("item", "user"):
-            if told := [notes[key] for key in (f"{side}_features", f"{side}_remarks") if key in notes]:
-                output.note(f"{side.title()} features: {'; '.join(told)}.")
-        if "terms" in notes:
-            output.note(str(notes["terms"]))
+    ratings, sentences = load_with_account(source)
+    output.note("\n".join(sentences))
     return ratings
+
+
+def load_with_account(source: Source) -> tuple["Ratings", list[str]]:
+    """The filtered events, and sentences on what became of every row and column."""
+    with output.progress("Reading") as report:
+        from factorscope.dataset.account import summary
+
+        read = source.read(report)
+        report("Filtering", None)
+        kept, notes = source.filter(read), read.read_notes
+        said = [f"Read {len(read):,} {read.kind} from {read.name}.", *summary(read)]
+    for side in ("item", "user"):
+        if features := notes.get(f"{side}_features"):
+            said.append(f"{side.title()} features: {features}.")
+        if remarks := notes.get(f"{side}_remarks"):
+            said.append(f"About the {side}s table: {remarks}.")
+    if kept is not read:
+        sizes = f"{kept.shape[0]:,} users and {kept.shape[1]:,} items"
+        said.append(f"The filters keep {len(kept.events):,} of {len(read.events):,} events, with {sizes}.")
+    return kept, [text.safe(sentence) for sentence in (*said, notes.get("terms")) if sentence]
 
 
 def split(source: Source) -> "Split":

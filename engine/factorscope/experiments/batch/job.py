@@ -13,7 +13,7 @@ from factorscope.dataset.splits import SplitBy, SplitRule
 from factorscope.errors import DataError, SettingError
 from factorscope.evaluation.report import list_lengths
 from factorscope.experiments.batch import partition, results, source, training, workspace
-from factorscope.experiments.runs import Run
+from factorscope.experiments.run import Run
 from factorscope.models.base.alternating import AlternatingModel
 from factorscope.models.base.model import Model
 from factorscope.models.registry import create
