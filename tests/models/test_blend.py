@@ -67,9 +67,9 @@ def test_the_ranker_finds_the_rule_behind_the_hits():
     values, context = rng.lognormal(size=(3, 2_000, 30)).astype(np.float32), rng.choice([0, 1], (2_000, 1))
     logits = np.where(context, 2 * np.log(values[0]), -2 * np.log(values[1]))  # the third column is noise
     hits = (drawn := logits + rng.gumbel(size=logits.shape)) == drawn.max(axis=1, keepdims=True)
-    examples = Examples(values, context.astype(np.float32), np.ones_like(hits), hits.astype(np.float32))
+    examples = Examples(values, context.astype(np.float32), np.ones_like(hits), hits, np.ones(len(hits), np.float32))
     with Pool(1) as pool:
-        ranker = finished(Ranker.untrained(examples, [0, 1, 2], []).fitted(examples, pool))
+        ranker = finished(Ranker.untrained(examples, [1, 1, 1], []).fitted(examples, pool))
     scores = ranker.scores(examples.values, examples.context)
     assert (scores.argmax(axis=1) == logits.argmax(axis=1)).mean() > 0.75
     np.testing.assert_allclose(ranker.contributions(examples.values, examples.context).sum(axis=0), scores, atol=1e-4)

@@ -100,3 +100,16 @@ def distinct_prefix(proposed: Codes, width: int, items: Codes) -> None:
                 filled += 1
         for place in range(filled):
             is_taken[items[row, place]] = False
+
+
+@kernel
+def largest_entries(indptr: Array, indices: Codes, values: Floats, most: int, kept: Array) -> None:
+    """Mark in `kept` the `most` entries of each row that are largest in size."""
+    sizes, places = np.empty(most, np.float32), np.empty(most, np.int32)
+    for row in range(len(indptr) - 1):
+        found = 0
+        for n in range(indptr[row], indptr[row + 1]):
+            if found < most or abs(values[n]) >= sizes[0]:
+                found = heap.offer(sizes, places, found, abs(values[n]), n, indices)
+        for place in places[:found]:
+            kept[place] = True

@@ -27,10 +27,11 @@ from factorscope.models.blend.scorer import RankedBlend
 from factorscope.models.blend.signals import Columns, ModelSignal, Signal, broadened
 from factorscope.models.ease import EASE
 from factorscope.models.ials import ImplicitALS
+from factorscope.models.tower import TwoTower
 
 Result = TypeVar("Result")
 
-SIGNALS = ("popular", "trend", "repeats", "adjacent", "spells", "ease", "ials", "broad", "liking")
+SIGNALS = ("popular", "trend", "repeats", "adjacent", "spells", "ease", "ials", "broad", "tower", "liking")
 _SWEEPS, _VALIDATION_SWEEPS = 200, 25  # Bayesian MF's. The ranker hardly depends on how exact the ratings are.
 
 
@@ -61,6 +62,7 @@ class Blend(ImplicitModel):
     ease: float | None = _weight_setting("EASE")
     ials: float | None = _weight_setting("implicit ALS")
     broad: float | None = _weight_setting("implicit ALS with 16 factors")
+    tower: float | None = _weight_setting("the two-tower model")
     liking: float | None = _weight_setting("the chance of liking")
     factors: int = factors_setting(64)
     alpha: float | None = setting("Implicit ALS's alpha", limits=(0.0, 1e4), search=(0.05, 20.0))
@@ -82,8 +84,8 @@ class Blend(ImplicitModel):
 
     def idle(self, train: Ratings) -> list[str]:
         """The signals that the data cannot feed, or that do not help with its kind of split."""
-        future, long_histories = validation.asks_the_future(train), len(train.cells) >= 20 * train.shape[0]
-        helps = {"trend": future and train.spans_time, "spells": not future and long_histories}
+        future, long_histories = validation.question(train) != "random", len(train.cells) >= 20 * train.shape[0]
+        helps = {"trend": future and train.spans_time, "tower": future, "spells": not future and long_histories}
         return [name for name in SIGNALS if name in _unmet_needs(train) or not helps.get(name, True)]
 
     def derived(self, train: Ratings) -> dict[str, Value]:
@@ -97,7 +99,7 @@ class Blend(ImplicitModel):
     def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
         if not (weights := {name: weight for name in SIGNALS if (weight := getattr(self, name))}):
             raise SettingError("Every weight is 0. Leave some unset, or give one a value above 0.")
-        in_order = validation.asks_the_future(train) and train.has_order
+        in_order = validation.question(train) != "random" and train.has_order
         timed, rough = in_order and train.spans_time, self._signals(train, in_order, _VALIDATION_SWEEPS)
         ranked, windows = {name: rough[name] for name in weights}, list(validation.windows(train, self.seed))
         stages, found = len(windows) + 1.2, []
@@ -109,9 +111,9 @@ class Blend(ImplicitModel):
         learning = _learn_each(self._signals(train, in_order, _SWEEPS), train, pool)
         learnt = yield from _as_steps(learning, len(windows) / stages, 1 - 0.2 / stages)
         layout, context = signals.Layout.of(ranked, learnt), user_context(Query(train, train), timed)
-        found = [some for some in found if len(some.hits)] or [validation.without_hits(train, layout, context)]
+        found = [some for some in found if len(some.hits)] or [validation.unlabelled(train, layout, context)]
         examples = Examples.joined(found)
-        fitting = Ranker.untrained(examples, layout.leading, layout.switches).fitted(examples, pool)
+        fitting = Ranker.untrained(examples, layout.priors, layout.gates).fitted(examples, pool)
         ranker = yield from _as_steps(fitting, 1 - 0.2 / stages, 0.999)
         ranker = ranker.scaled([weights[name] for name in layout.owners])
         shares = _by_signal(layout.owners, ranker.variance_parts(examples))
@@ -166,6 +168,13 @@ class Blend(ImplicitModel):
         shared: dict[str, Any] = {name: getattr(self, name) for name in ("factors", "alpha", "reg", "damping", "seed")}
         return ImplicitALS(epochs=8, **shared)
 
+    def _tower(self, train: Ratings, in_order: bool) -> TwoTower:
+        """It is the strongest signal for the very next item. For other questions a small one adds as much."""
+        tower = TwoTower(order="sequence" if in_order else "set", damping=self.damping, seed=self.seed)
+        if validation.question(train) != "last":
+            tower = replace(tower, factors=64, epochs=int(np.clip(round((3e6 / len(train.events)) ** 0.5), 1, 3)))
+        return with_starting_settings(tower, train)
+
     def _settled(self, train: Ratings) -> "Blend":
         unset: dict[str, Any] = {name: one for name, one in self.derived(train).items() if self.given[name] is None}
         return replace(self, **unset)
@@ -186,6 +195,7 @@ class Blend(ImplicitModel):
             "ease": signals.ItemToItem(EASE(reg=self.ease_reg, damping=self.damping), in_order),
             "ials": ModelSignal(self._ials),
             "broad": signals.Rescoring(broadened(self._ials, 16)),
+            "tower": ModelSignal(self._tower(train, in_order)),
             "liking": signals.Liking(BayesianMF(epochs=epochs, seed=self.seed)),
         }
         always = ("ials",) if train.kind == "counts" else ("ials", "liking")

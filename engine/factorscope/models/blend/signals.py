@@ -22,6 +22,7 @@ from factorscope.inference.scorers.factors import Posterior
 from factorscope.inference.scorers.weights import SparseWeights, Weights
 from factorscope.kernels.adjacency import WINDOW, adjacent
 from factorscope.kernels.arrays import Array
+from factorscope.kernels.candidates import largest_entries
 from factorscope.models.base.itemwise import ItemwiseModel, kept_neighbours
 from factorscope.models.base.trainer import Step, Trainer
 from factorscope.models.blend import histories
@@ -40,7 +41,8 @@ class Signal(ABC):
     """Its first column is higher for a better item. The defaults suit a signal that is the same for every user."""
 
     proposers: ClassVar[tuple[int, ...]] = (0,)  # the columns that propose candidates
-    switches: ClassVar[tuple[int, ...]] = ()  # columns of 0 and 1 on which the weight of every other column depends
+    gates: ClassVar[tuple[int, ...]] = ()  # the columns on which the weight of every other column depends
+    prior: ClassVar[float] = 0.25  # the weight of its first column before validation has had its say
 
     @abstractmethod
     def learn(self, train: Ratings, pool: Pool) -> Learning:
@@ -64,9 +66,9 @@ class Layout(NamedTuple):
 
     columns: Columns
     owners: list[str]  # the signal of each column
-    leading: list[int]  # each signal's first
+    priors: list[float]  # the prior weight of each column
     proposers: list[int]
-    switches: list[int]
+    gates: list[int]
 
     @classmethod
     def of(cls, signals: dict[str, Signal], learnt: dict[str, Columns]) -> "Layout":
@@ -75,9 +77,9 @@ class Layout(NamedTuple):
             start, count = len(layout.columns), len(learnt[name])
             layout.columns.extend(learnt[name])
             layout.owners.extend([name] * count)
-            layout.leading.append(start)
+            layout.priors.extend([signal.prior] + [0.0] * (count - 1))
             layout.proposers.extend(start + column for column in signal.proposers if column < count)
-            layout.switches.extend(start + column for column in signal.switches)
+            layout.gates.extend(start + column for column in signal.gates)
         return layout
 
 
@@ -85,6 +87,8 @@ class Popularity(Signal):
     """The item's number of users."""
 
     proposers = ()  # the most popular items are always proposed
+    gates = (0,)  # what is known of an item depends on how many users it has
+    prior = 1.0
 
     def learn(self, train: Ratings, pool: Pool) -> Learning:
         yield Step(1, 1)
@@ -222,6 +226,12 @@ class ItemToItem(HistorySignal):
     def learn(self, train: Ratings, pool: Pool) -> Learning:
         weights = yield from self.model.learn_as_part(0, 1, train, pool)
         assert isinstance(weights, Weights)
+        if isinstance(weights, SparseWeights):  # a popular item's row can span the catalogue, and would be slow to read
+            kept = np.zeros(len((W := weights.W).values), bool)
+            largest_entries(*W, _NEIGHBOURS, kept)
+            weights = replace(
+                weights, W=CSR(indptr_of(W.counts.clip(max=_NEIGHBOURS)), W.indices[kept], W.values[kept])
+            )
         return [replace(weights, histories=rows) for rows in self.inputs(Query(train, train))]
 
 
@@ -266,7 +276,8 @@ class Repeats(HistorySignal):
     timed: bool
 
     proposers = (0, 2)
-    switches = (1,)
+    gates = (0, 1)
+    prior = 1.0
 
     def inputs(self, query: Query) -> list[CSR]:
         log, width = query.history, len(query.train.items)

@@ -1,31 +1,35 @@
 """The ranker's training examples: candidates in validation windows, from signals that have not seen those windows."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from factorscope.compute.csr import CSR
 from factorscope.compute.pool import Pool, chunks
 from factorscope.dataset.ratings import Ratings
+from factorscope.dataset.splits import SplitBy
 from factorscope.evaluation.holdout import Holdout
 from factorscope.evaluation.split import Split
 from factorscope.inference.candidates import CandidateFilter
 from factorscope.kernels.arrays import Codes, Floats, evenly
 from factorscope.models.blend.ranker import Examples
-from factorscope.models.blend.retrieval import BLOCK, CANDIDATES, Retrieval, values_at
+from factorscope.models.blend.retrieval import BLOCK, Retrieval
 from factorscope.models.blend.signals import Layout
 
-_COLD = ("new-items", "new-users")  # splits that say nothing of how to rank known items for known users
 _MOST_WINDOWS = 3
 _ENOUGH_HELD_OUT = 10_000  # liked items
-_MOST_USERS = 8_000  # in a window
+_MOST_USERS = 12_000  # in a window
 
 
-def asks_the_future(train: Ratings) -> bool:
-    """Whether the validation split of `train` holds out events that come after a user's others."""
-    rule = train.split_rule
-    return rule.by in ("time", "last") if rule and rule.by not in _COLD else train.spans_time or train.ordered
+def question(train: Ratings) -> SplitBy:
+    """The kind of split that the ranker is fitted for: "time", "last" or "random".
+
+    A split by new users or new items says nothing of how to rank known items for known users, so it counts as none.
+    """
+    by = train.split_rule.by if train.split_rule else None
+    if by in ("time", "last", "random"):
+        return by
+    return "time" if train.spans_time else "last" if train.ordered else "random"
 
 
 def windows(train: Ratings, seed: int) -> Iterator[Holdout]:
@@ -33,9 +37,7 @@ def windows(train: Ratings, seed: int) -> Iterator[Holdout]:
 
     For the future each is the one before the last, and otherwise another draw.
     """
-    if train.split_rule and train.split_rule.by in _COLD:
-        train = replace(train, split_rule=None)
-    held_out = 0
+    train, held_out = train.validated_by(by := question(train)), 0
     for number in range(_MOST_WINDOWS):
         split = Split.inside(train, seed + number)
         if not len(users := split.holdout.evaluation_users()):
@@ -43,11 +45,11 @@ def windows(train: Ratings, seed: int) -> Iterator[Holdout]:
         yield split.holdout
         if (held_out := held_out + split.holdout.liked.counts[users].sum()) >= _ENOUGH_HELD_OUT:
             return
-        train = split.train.observed if asks_the_future(train) else train
+        train = train if by == "random" else split.train.observed
 
 
 def examples(holdout: Holdout, layout: Layout, context: Floats, pool: Pool) -> Examples:
-    """The candidates of the users who have a hit among them. The columns were learnt from `holdout.train`."""
+    """The candidates of the users who have both hits and misses, from columns learnt on `holdout.train`."""
     train, users = holdout.train, holdout.evaluation_users(_MOST_USERS)
     allowed = CandidateFilter.of(train, **holdout.list_options())
     seen = CSR.empty(len(train.users)) if train.repeats else train.by_user
@@ -56,16 +58,16 @@ def examples(holdout: Holdout, layout: Layout, context: Floats, pool: Pool) -> E
     def of(block: Codes) -> Examples:
         items, values = retrieve(block)
         marked = holdout.mark(block, items, items.shape[1])
-        hits = marked.hits / np.sqrt(marked.liked)[:, None]  # as in NDCG, a busy user's hit counts for less
-        return Examples(values, context[block], items >= 0, hits.astype(np.float32)).take(marked.hits.any(axis=1))
+        weights = marked.liked.astype(np.float32) ** -0.5  # as in NDCG, a busy user's hit counts for less
+        listed = items >= 0
+        informative = marked.hits.any(axis=1) & (marked.hits != listed).any(axis=1)
+        return Examples(values, context[block], listed, marked.hits, weights).take(informative)
 
     return Examples.joined(pool.map(of, [users[rows] for rows in chunks(len(users), BLOCK)]))
 
 
-def without_hits(train: Ratings, layout: Layout, context: Floats) -> Examples:
-    """Some users and items, to scale the columns by where the data is too small to validate on."""
-    users = evenly(len(train.users), BLOCK).astype(np.int32)
-    items = np.tile(evenly(len(train.items), CANDIDATES).astype(np.int32), (len(users), 1))
-    return Examples(
-        values_at(layout.columns, users, items), context[users], items >= 0, np.zeros(items.shape, np.float32)
-    )
+def unlabelled(train: Ratings, layout: Layout, context: Floats) -> Examples:
+    """Some users' candidates with no weight, to scale the columns by where the data is too small to validate on."""
+    users, seen = evenly(len(train.users), BLOCK).astype(np.int32), CSR.empty(len(train.users))
+    items, values = Retrieval(layout.columns, layout.proposers, seen, CandidateFilter.of(train))(users)
+    return Examples(values, context[users], items >= 0, items >= 0, np.zeros(len(users), np.float32))
