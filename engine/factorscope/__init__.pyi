@@ -60,6 +60,7 @@ from .models.baselines import Random as Random
 from .models.bayes import BayesianMF as BayesianMF
 from .models.blend import Blend as Blend
 from .models.bpr import BPR as BPR
+from .models.content import Content as Content
 from .models.ease import EASE as EASE
 from .models.funk import FunkSVD as FunkSVD
 from .models.ials import ImplicitALS as ImplicitALS

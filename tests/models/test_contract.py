@@ -26,6 +26,25 @@ def scores(model, users=None):
 NAMES = [name for name in fs.MODELS if name != "again"]
 
 
+@pytest.fixture(scope="module", autouse=True)
+def features_for_content():
+    """Content refuses items of which nothing is known, so it gets a table of them with whatever it is fitted on."""
+
+    def fitting(self, train, *args, **options):
+        if isinstance(train, fs.Ratings):
+            ids = train.items.values
+            numbers = ids.astype(int)
+            table = pd.DataFrame(
+                {"item": ids, "shelf_id": numbers % 3, "tags": [f"a{n % 7}|b{n % 11}" for n in numbers]}
+            )
+            train = fs.load(train, items=table)
+        return fs.Model.fitting(self, train, *args, **options)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(fs.Content, "fitting", fitting)
+        yield
+
+
 @pytest.fixture(scope="module", params=NAMES)
 def name(request):
     return request.param

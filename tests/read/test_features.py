@@ -149,5 +149,5 @@ def test_no_tag_of_a_held_out_event_reaches_training(write, by):
     split = fs.Split.of(ratings, by=by)
     for log in (ratings, split.train, split.validation.train, ratings.filter(min_item=3)):
         own = {f"{user} {item}" for user, item in log.to_frame()[["user", "item"]].to_numpy()}
-        assert set(log.item_features.values_of("tags").index) == own
-    assert "tags" not in fs.load(path, item_features="tags=unused").item_features.kinds
+        assert set(log.item_features.values_of("user_tags").index) == own
+    assert "user_tags" not in fs.load(path, item_features="user_tags=unused").item_features.kinds

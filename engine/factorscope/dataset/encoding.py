@@ -14,7 +14,7 @@ from factorscope.kernels.arrays import Array, Codes, Floats
 Sparse: TypeAlias = Any  # a scipy CSR array of float32
 
 _MOST_TOKENS = 30_000  # of one column; the rarest are dropped
-_FEW_TOKENS = 50  # in a larger vocabulary, a token that only one row has is dropped
+_FEW_TOKENS = 50
 _KNOTS = 12
 _WIDEST_VECTOR = 128
 _PCA_ROWS = 10_000
@@ -29,27 +29,29 @@ class Tokens:
     idf: Floats
 
     @classmethod
-    def fit(cls, values: pd.Series, kind: str) -> "Tokens":
-        counter = _counter(kind)
-        try:
-            counts = counter.fit_transform(values.astype("str").tolist())
-        except ValueError:  # no value holds a word
-            return cls(kind, [], np.zeros(0, np.float32))
-        rows = np.bincount(counts.indices)
+    def fit(cls, values: pd.Series, kind: str, least_rows: int) -> "Tokens":
+        counts, tokens = _count(values, kind)
+        rows = np.bincount(counts.indices, minlength=len(tokens))
         kept = np.sort(np.argsort(-rows, kind="stable")[:_MOST_TOKENS])
-        kept = kept[rows[kept] > (len(rows) > _FEW_TOKENS)]
+        kept = kept[rows[kept] >= (least_rows if len(rows) > _FEW_TOKENS else 1)]
         idf = 1 + np.log((1 + len(values)) / (1 + rows[kept]))
-        return cls(kind, counter.get_feature_names_out()[kept].tolist(), idf.astype(np.float32))
+        return cls(kind, tokens[kept].tolist(), idf.astype(np.float32))
 
     @property
     def labels(self) -> list[str]:
         return self.tokens
 
     def transform(self, values: pd.Series) -> Sparse:
-        places, distinct = pd.factorize(values.astype("str"))
-        counts = _counter(self.kind, self.tokens).transform(distinct.tolist())
-        counts.data = (1 + np.log(counts.data)) * self.idf[counts.indices]
-        return counts[places]
+        """An unknown token takes a rare one's share of the length, so that a new row weighs as a fitted one does."""
+        from scipy.sparse import csr_array
+
+        counts, tokens = _count(values, self.kind)
+        columns = pd.Index(self.tokens).get_indexer(tokens)[counts.indices]
+        counts.data = (1 + np.log(counts.data)) * np.append(self.idf, self.idf.max())[columns]
+        known = columns >= 0
+        indptr = np.append(0, np.cumsum(known))[counts.indptr].astype(np.int32)
+        entries = unit_rows(counts).data[known], columns[known].astype(np.int32), indptr
+        return csr_array(entries, (len(values), len(self.tokens)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,10 +74,10 @@ class Knots:
             return [f"about {day}" for day in self.knots.astype("datetime64[s]").astype("datetime64[D]")]
         return [f"about {knot:g}" for knot in self.knots]
 
-    def transform(self, values: pd.Series) -> Array:
+    def transform(self, values: pd.Series) -> Sparse:
         knots = np.arange(len(self.knots))
         positions = np.interp(_numbers(values, self.kind), self.knots, knots)
-        return np.asarray(np.maximum(1 - abs(positions[:, None] - knots), 0))
+        return unit_rows(np.maximum(1 - abs(positions[:, None] - knots), 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +88,7 @@ class Vectors:
     components: Floats  # a column for each
 
     @classmethod
-    def fit(cls, values: pd.Series, kind: str) -> "Vectors":
+    def fit(cls, values: pd.Series) -> "Vectors":
         sample = np.stack(values.iloc[:: len(values) // _PCA_ROWS + 1].tolist()).astype(np.float32)
         mean = sample.mean(axis=0)
         if len(mean) <= _WIDEST_VECTOR:
@@ -99,19 +101,9 @@ class Vectors:
     def labels(self) -> list[str]:
         return [""] * self.components.shape[1]  # one dimension means nothing, so all go by the column's name
 
-    def transform(self, values: pd.Series) -> Array:
+    def transform(self, values: pd.Series) -> Sparse:
         parts = (np.stack(values.iloc[rows].tolist()) for rows in chunks(len(values), 8192))
-        return np.concatenate([(part - self.mean) @ self.components for part in parts])
-
-
-_ENCODINGS: dict[str, type[Tokens | Knots | Vectors]] = {
-    "category": Tokens,
-    "tags": Tokens,
-    "text": Tokens,
-    "number": Knots,
-    "date": Knots,
-    "vector": Vectors,
-}
+        return unit_rows(np.concatenate([(part - self.mean) @ self.components for part in parts]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,14 +113,23 @@ class Encoder:
     columns: dict[str, Tokens | Knots | Vectors]
 
     @classmethod
-    def fit(cls, features: Features | None) -> "Encoder":
-        """Learn the tokens and quantiles from all rows. With nothing to learn from, the encoder has width 0."""
+    def fit(cls, features: Features | None, least_rows: int = 2) -> "Encoder":
+        """Learn the tokens and quantiles from all rows. With nothing to learn from, the encoder has width 0.
+
+        A token that fewer than `least_rows` rows have is dropped, unless its column has only a few tokens.
+        """
         if features is None:
             return cls({})
-        columns = {}
+        columns: dict[str, Tokens | Knots | Vectors] = {}
         for name, kind in features.kinds.items():
-            if kind != "unused" and len(values := features.frame[name].dropna()):
-                columns[name] = _ENCODINGS[kind].fit(values, kind)
+            if kind == "unused" or not len(values := features.frame[name].dropna()):
+                continue
+            if kind == "vector":
+                columns[name] = Vectors.fit(values)
+            elif kind in ("number", "date"):
+                columns[name] = Knots.fit(values, kind)
+            else:
+                columns[name] = Tokens.fit(values, kind, least_rows)
         return cls({name: encoding for name, encoding in columns.items() if encoding.labels})
 
     @cached_property
@@ -151,6 +152,10 @@ class Encoder:
 
         Missing columns, missing values and unknown tokens add nothing, so a row with nothing else is all zero.
         """
+        return unit_rows(self.side_by_side(features))
+
+    def side_by_side(self, features: Features) -> Sparse:
+        """Like `transform`, but it is each column's part of a row that has length 1."""
         from scipy import sparse
 
         size = len(features.frame)
@@ -158,26 +163,31 @@ class Encoder:
         for name, encoding in self.columns.items():
             known = features.frame[name].notna().to_numpy() if name in features.frame else np.zeros(size, bool)
             rows = encoding.transform(features.frame[name][known]) if known.any() else (0, len(encoding.labels))
-            block = unit_rows(sparse.csr_array(rows, dtype=np.float32))
+            block = sparse.csr_array(rows, dtype=np.float32)
             indptr = block.indptr[np.append(0, np.cumsum(known))]
             blocks.append(sparse.csr_array((block.data, block.indices, indptr), (size, block.shape[1])))
-        return unit_rows(sparse.hstack(blocks, format="csr"))
+        return sparse.hstack(blocks, format="csr").sorted_indices()
 
 
-def unit_rows(matrix: Sparse) -> Sparse:
+def unit_rows(matrix: Any) -> Any:
     """Scales each row that is not all zero to length 1, in place."""
     from sklearn.preprocessing import normalize
 
-    return normalize(matrix, copy=False) if matrix.nnz else matrix
+    return normalize(matrix, copy=False) if matrix.size else matrix
 
 
-def _counter(kind: str, vocabulary: list[str] | None = None) -> Any:
+def _count(values: pd.Series, kind: str) -> tuple[Sparse, Array]:
+    """How often each value holds each token, and the tokens in order."""
+    from scipy.sparse import csr_array
     from sklearn.feature_extraction.text import CountVectorizer
 
-    if kind == "text":
-        return CountVectorizer(strip_accents="unicode", vocabulary=vocabulary, dtype=np.float32)
-    split = (lambda tags: filter(None, tags.split("|"))) if kind == "tags" else (lambda category: [category])
-    return CountVectorizer(analyzer=split, vocabulary=vocabulary, dtype=np.float32)
+    split = {"tags": lambda tags: filter(None, tags.split("|")), "category": lambda category: [category]}
+    counter = CountVectorizer(analyzer=split.get(kind, "word"), strip_accents="unicode", dtype=np.float32)
+    places, distinct = pd.factorize(values.astype("str"))
+    try:
+        return counter.fit_transform(distinct.tolist())[places], counter.get_feature_names_out()
+    except ValueError:  # no value holds a word
+        return csr_array((len(values), 0), dtype=np.float32), np.zeros(0, object)
 
 
 def _numbers(values: pd.Series, kind: str) -> Array:

@@ -15,7 +15,7 @@ from factorscope.kernels.arrays import Array
 # Categories and free text are strings, and so are tags, joined by "|". A vector column holds float32 arrays.
 # An "unused" column is kept to be shown or filtered by, and no model learns from it.
 FeatureKind: TypeAlias = Literal["category", "tags", "number", "date", "text", "vector", "unused"]
-USER_TAGS = "tags"  # the column that `Features.user_tags` fills
+USER_TAGS = "user_tags"  # the column that `Features.user_tags` fills
 
 
 @dataclass(frozen=True, eq=False)

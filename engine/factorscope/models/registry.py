@@ -18,6 +18,7 @@ from factorscope.models.baselines import Bias, Mean, Popular, Random
 from factorscope.models.bayes import BayesianMF
 from factorscope.models.blend import Blend
 from factorscope.models.bpr import BPR
+from factorscope.models.content import Content
 from factorscope.models.ease import EASE
 from factorscope.models.funk import FunkSVD
 from factorscope.models.ials import ImplicitALS
@@ -40,6 +41,7 @@ _BUILT_IN: tuple[type[Model], ...] = (
     ItemKNN,
     EASE,
     BayesianMF,
+    Content,
     TwoTower,
     Blend,
     Mean,

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, get_args
 
-from factorscope.dataset.features import FeatureKind
+from factorscope.dataset.features import USER_TAGS, FeatureKind
 from factorscope.dataset.vocabulary import Vocabulary
 from factorscope.errors import SettingError
 from factorscope.read import cells, names
@@ -17,7 +17,7 @@ FLAGGED_GENRES = names.words(
     "Romance Sci-Fi Thriller War Western"
 )
 _ROLES = ("id", "title", "group")
-_DERIVED = ("year", "genres", "tags")  # columns that may be made from titles, flags or users' tags
+_DERIVED = ("year", "genres", USER_TAGS)  # columns that may be made from titles, flags or users' tags
 _LABELS = set(names.words("description desc label headline productdescription itemdescription producttype"))
 _GROUPS = set(names.words("department dept aisle section productcategory itemcategory maincategory categoryname"))
 _LONGEST_LABEL = 100

@@ -9,7 +9,7 @@ import numpy as np
 
 from factorscope.compute.csr import CSR
 from factorscope.compute.pool import Pool, chunks
-from factorscope.dataset import encoding
+from factorscope.dataset import design, encoding
 from factorscope.inference.candidates import CandidateFilter
 from factorscope.inference.lists import Lists
 from factorscope.kernels.arrays import Codes, Floats
@@ -42,6 +42,7 @@ def stored_as(name: str, /, **field_names: str) -> Callable[[Class], Class]:
     return declare
 
 
+stored_as("design")(design.Design)
 stored_as("encoder")(encoding.Encoder)
 stored_as("token-encoding")(encoding.Tokens)
 stored_as("knot-encoding")(encoding.Knots)
