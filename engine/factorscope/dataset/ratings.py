@@ -155,6 +155,10 @@ class Ratings(EventLog):
         about = self.catalog.reindex(self.items.find(frame["item"])).filter(["title", "year", "genres"])
         return pd.concat([frame, about.set_axis(frame.index)], axis=1)
 
+    def is_new(self, items: Iterable[Id]) -> Array:
+        """Whether each item has no events here."""
+        return np.asarray(np.append(self.item_events, 0)[self.items.find(items)] == 0)
+
     def about(self, items: Iterable[Id]) -> pd.DataFrame:
         """Columns item and ratings (how many it has), with titles."""
         codes = self.items.require(items)

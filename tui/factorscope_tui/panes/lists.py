@@ -38,6 +38,11 @@ class ListsPane(Pane):
         raise NotImplementedError
 
     @property
+    def history(self) -> "fs.Ratings | None":
+        """The events that the list in view goes by, where those are not the user's training events."""
+        return None
+
+    @property
     def picked(self) -> Row | None:
         row = listing.row if (listing := self.focused_list()) else None
         return row if row and "item" in row else None
@@ -101,7 +106,8 @@ class ListsPane(Pane):
     def action_why(self) -> None:
         row = self.picked
         assert row
-        self.app.push_screen(TableDialog(f"Why {text.title(row)}?", why, self.state.run, self.person, row["item"]))
+        question = self.state.run, self.person, row["item"], self.history
+        self.app.push_screen(TableDialog(f"Why {text.title(row)}?", why, *question))
 
     def action_on_map(self) -> None:
         row = self.picked

@@ -14,6 +14,8 @@ YEAR = Column("year", lambda row: text.cell(row.get("year") and int(row["year"])
 GENRES = Column(
     "genres", lambda row: text.safe(row.get("genres", "")).replace("|", ", "), -3, role="muted", min_table_width=56
 )
+ID = Column("item", lambda row: text.safe(row["item"]), 9, role="faint", min_table_width=48)
+NEW = Column("", lambda row: "new" * row.get("new", False), 3, role="bold good")
 ABOUT = TITLE, YEAR, GENRES
 RANK = Column(
     "",
@@ -44,8 +46,11 @@ def rated(kind: str) -> Column:
 
 
 def about(rows: list[Row]) -> tuple[Column, ...]:
-    """The title, and the year and genres if some row has them."""
-    return TITLE, *(column for column in (YEAR, GENRES) if any(column.title in row for row in rows[:200]))
+    """The title; the year, the group and the mark of a new item if some row has them; and the id among namesakes."""
+    first = rows[:200]
+    has_namesakes = len({text.title(row) for row in first}) < len({row["item"] for row in first})
+    known = (column for column in (YEAR, GENRES) if any(column.title in row for row in first))
+    return TITLE, *[NEW] * any(row.get("new") for row in rows), *[ID] * has_namesakes, *known
 
 
 def listed(rows: list[Row]) -> tuple[Column, ...]:
