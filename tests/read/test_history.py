@@ -131,7 +131,7 @@ def test_imdb_translates_its_title_types(history, kind, matches):
     "dates", [("2024-01-01", "2019-01-01"), ("13/01/2024", "14/01/2019"), (1700000000, 1500000000)]
 )
 def test_the_latest_rating_of_a_film_counts(history, dates):
-    assert history("title,rating,date\nFargo,5,{}\nFargo,1,{}\n".format(*dates)).ratings == {FARGO: 5}
+    assert history("title,rating,date\nFargo,5,{}\nFARGO,1,{}\n".format(*dates)).ratings == {FARGO: 5}
 
 
 def test_a_part_of_a_long_title_matches_with_its_year(history):

@@ -184,3 +184,32 @@ def test_the_preview_asks_and_takes_answers(write):
     assert preview(path, seen.with_role(2, "unused")).column_roles == ["user", "item", "unused", "time"]
     assert preview(path, seen.with_role(2, "item")).column_roles == ["user", "unused", "item", "time"]
     assert preview(str(write("user,a,b,c\n1,,2,3\n2,4,5,\n"))).column_roles == ["user", "item", "item", "item"]
+
+
+def test_a_quantity_is_used_only_if_every_type_has_one(read):
+    def values(*quantities):
+        return read(
+            table("user,item,action,quantity", range(4), [1] * 4, ["view", "buy"] * 2, quantities)
+        ).events.values.tolist()
+
+    assert (values("", 2, "", 3), values(0, 2, 0, 3), values(1, 2, 1, "")) == ([1] * 4, [1] * 4, [1, 2, 1])
+
+
+def test_files_are_in_the_order_of_their_numbers(write):
+    paths = [write(f"1,1,{stars}\n2,1,3\n", f"log/day-{day}.csv") for day, stars in ((2, 1), (10, 5))]
+    assert rows(fs.load(paths[0].parent))[0] == (1, 1, 5)
+
+
+def test_tables_and_columns_that_are_passed_over_are_named(write):
+    write("1,1,3\n2,1,3\n", "log/more.csv")
+    text = table(
+        "Date,A,B,C,D,Remarks", ["2024-05-01", "2024-05-02"], [1.5, 1.6], [2.5, 2.4], ["", ""], [9.5, 9.1], ["ok", ""]
+    )
+    path = write(text, "log/prices.csv")
+    notes = fs.load(path.parent).notes
+    assert (notes["unused_columns"], notes["format"].endswith("not read: more.csv")) == (["C", "Remarks"], True)
+
+
+def test_types_are_one_in_any_letter_case(read):
+    log = read(table("user,item,event", range(4), [1] * 4, ["VIEW", "view", "Buy", ""]))
+    assert log.notes["event_types"] == {"view": 2, "Buy": 1}

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from factorscope.dataset.ratings import Ratings
@@ -62,10 +61,16 @@ def read_history(source: Any, ratings: Ratings, titles: Titles | None = None) ->
     matcher = _Matcher(
         ratings, titles or Titles(ratings), plain=not export, by_id=not export and _has_ids(rows, ratings)
     )
+    matches = [(row, matcher.match(row)) for row in rows.itertuples()]
+    items = [item for _, item in matches if item is not None]
+    if len(set(items)) < len(items) and (dated := named_times(table, _places(table))):
+        with convert.naming_rows(table):  # oldest first, so that the latest rating of a film is the one that stays
+            times = convert.times(table.read(dated[:1])[0])
+        matches.sort(key=lambda match: times[match[0].Index])
     found, unmatched = {}, []
-    for row in rows.itertuples():
+    for row, item in matches:
         name = (row.title or row.item) + (f" ({row.year})" if row.year else "")
-        if (item := matcher.match(row)) is None:
+        if item is None:
             unmatched.append(name)
         elif item not in ratings.observed.items:
             unmatched.append(f"{name}: it has no training ratings, so the model has not seen it")
@@ -89,22 +94,16 @@ def _places(table: Table) -> dict[str, int]:
 def _rows(table: Table) -> pd.DataFrame:
     """The rows that have a rating, with a column for each of `_COLUMNS`: empty text where the file has none."""
     places = _places(table)
-    if dated := named_times(table, places):
-        places["time"] = dated[0]
     columns = dict(zip(places, table.read(list(places.values())), strict=True))
     with convert.naming_rows(table):
         values = convert.numbers(columns.pop("rating"), "rating", table.decimal_comma, dtype=float)
     rows = pd.DataFrame(dict.fromkeys(_COLUMNS, "") | {"rating": values})
-    times = columns.pop("time", None)
     for role, column in columns.items():
         codes, distinct = convert.texts(column)
         rows[role] = distinct.str.replace(r"^(\d+)\.0$", r"\1", regex=True).to_numpy()[codes]  # 1999.0 is 1999
     rows = rows.assign(imdb=imdb_numbers(rows["imdb"].astype("str")).fillna(0)).dropna(subset="rating")
     if rows["user"].nunique() > 1:
         raise DataError(f"{table.name} has the ratings of {rows['user'].nunique():,} users. Keep the rows of one.")
-    if times and rows.duplicated([role for role in _COLUMNS if role != "rating"]).any():
-        with convert.naming_rows(table):  # oldest first, so that the latest rating of a film is the one that stays
-            rows = rows.iloc[np.argsort(convert.times(times)[rows.index], kind="stable")]
     return rows
 
 

@@ -105,8 +105,8 @@ def _by_name(table: Table, told: Told, roles: Roles, wanted: list[str], kind: st
     if "rating" in wanted:
         tiers = [names.COUNTS] if weighted else names.ROLES["rating"][: 3 if has_types else None]
         found = named(tiers)
-        if has_types and any(is_empty(cell) for place in found for cell in table.sample(place)):
-            if not named([names.COUNTS]):  # only some types of event have a value
+        if "type" in roles and has_types and found and _some_type_lacks(table, roles["type"], found[0]):
+            if not named([names.COUNTS]):
                 raise _which(table, told, "rating", found)
         elif found or has_types:
             settle("rating", found)
@@ -126,6 +126,13 @@ def named_times(table: Table, roles: Roles) -> list[int]:
         or [place for place in others if mostly(is_time, table.sample(place))]
         or [place for place in known if mostly(is_number, table.sample(place))][:1]
     )
+
+
+def _some_type_lacks(table: Table, types: int, values: int) -> bool:
+    """Whether a column has values for purchases, say, and none for views."""
+    having = {row[types] for row in table.head if not is_empty(row[values]) and row[values] != "0"}
+    lacking = [row for row in table.head if row[types] not in having]
+    return len(lacking) > len(table.head) / 20
 
 
 def _are_assets(table: Table, roles: Roles) -> bool:

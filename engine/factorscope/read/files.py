@@ -10,7 +10,7 @@ import re
 import sys
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -48,6 +48,7 @@ class File:
     opener: Callable[[], AbstractContextManager[IO[bytes]]]
     neighbours: Callable[[], list["File"]] = field(default=list)
     found_in: str = ""  # the folder or archive, if the file was one of several there and nobody named it
+    passed_over: Sequence[str] = ()  # the other tables there, apart from those about users or items
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -102,7 +103,7 @@ def find_all(source: str | os.PathLike[str]) -> list[File]:
         if source == "-":
             file = _of_stream("standard input", sys.stdin.buffer)
         elif source == "" or not path.exists():
-            matches = sorted(map(Path, glob.glob(str(path), recursive=True))) if source else []  # noqa: PTH207
+            matches = sorted(map(Path, glob.glob(str(path), recursive=True)), key=_natural) if source else []  # noqa: PTH207
             if matches := [one for one in matches if one.is_file() and not one.name.startswith("_")]:
                 folder = Path(os.path.commonpath([one.parent for one in matches]))
                 return [file for one in matches for file in _unzipped(_on_disk(one, folder))]
@@ -148,16 +149,21 @@ def _of_stream(name: str, stream: IO[bytes]) -> File:
 
 
 def _on_disk(path: Path, folder: Path) -> File:
-    name = path.relative_to(folder).as_posix()
-    return File(name, path.stat().st_size, lambda: path.open("rb"), partial(_in_folder, folder))
+    name, absolute = path.relative_to(folder).as_posix(), path.absolute()
+    return File(name, path.stat().st_size, lambda: absolute.open("rb"), partial(_in_folder, folder))
 
 
 def _in_folder(folder: Path, pattern: str = "*") -> list[File]:
     return [
         _on_disk(path, folder)
-        for path in sorted(folder.glob(pattern))
+        for path in sorted(folder.glob(pattern), key=_natural)
         if _TABLE.fullmatch(path.name) and path.is_file()
     ]
+
+
+def _natural(path: PurePosixPath | Path) -> str:
+    """A key that puts day-2 before day-10."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), str(path))
 
 
 def _in_zip(file: File) -> list[File]:
@@ -175,7 +181,7 @@ def _in_zip(file: File) -> list[File]:
     tables = [path for path in shown if _TABLE.fullmatch(path.name) or len(shown) == 1]
     depth = min((len(path.parts) for path in tables), default=0)
     files: list[File] = []
-    for path in sorted(tables):
+    for path in sorted(tables, key=_natural):
         if len(path.parts) == depth:
             files.append(File(path.name, paths[path].file_size, partial(unpack, paths[path]), lambda: files))
     return files
@@ -183,11 +189,13 @@ def _in_zip(file: File) -> list[File]:
 
 def _choose(files: list[File], where: str) -> list[File]:
     named = [file for file in files if _EVENTS.fullmatch(file.name)]
-    if not (candidates := named or [file for file in files if not _ABOUT.fullmatch(file.name)] or files):
+    others = [file for file in files if not _ABOUT.fullmatch(file.name)]
+    if not (candidates := named or others or files):
         raise DataError(f"{where} has no table in it, such as ratings.csv. Name the file to open.")
     if len(named) > 1:
         raise several_tables(where, named)
-    return [replace(file, found_in=where) for file in candidates]
+    passed_over = [file.name for file in others if named and file is not named[0]]
+    return [replace(file, found_in=where, passed_over=passed_over) for file in candidates]
 
 
 def several_tables(where: str, files: list[File]) -> DataError:

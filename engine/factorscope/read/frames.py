@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import pyarrow as pa
 from factorscope.errors import DataError, FactorscopeError
 from factorscope.read import limits
 from factorscope.read.files import File
-from factorscope.read.table import HEAD_ROWS, Chunks, Grid, Hints, Progress, Table, as_text, price_header
+from factorscope.read.table import HEAD_ROWS, Grid, Hints, Piece, Progress, Table, as_text, price_header
 
 _BATCH = 2**20
 
@@ -25,7 +26,6 @@ class FrameTable(Table):
         if _index_is_data(frame):
             frame = frame.reset_index(names=[one or "" for one in frame.index.names], allow_duplicates=True)
         self.name, self.form, self.frame = name, form, frame.copy(deep=False)
-        self.length, self.skipped = len(frame), {}
         levels = [list(map(str, frame.columns.get_level_values(at))) for at in range(frame.columns.nlevels)]
         self.names = [name.strip() for name in levels[-1]]
         if len(levels) == 2 and (found := price_header(*levels)):
@@ -35,8 +35,8 @@ class FrameTable(Table):
         self.headed = self.names != [str(place) for place in range(len(self.names))]
         self.head = _rows_as_text(frame.head(min(HEAD_ROWS, 2 + 200_000 // (len(self.names) + 1))))
 
-    def read(self, places: Sequence[int], progress: Progress | None = None, hints: Hints | None = None) -> list[Chunks]:
-        return [_as_chunks(self.frame.iloc[:, place]) for place in places]
+    def pieces(self, places: Sequence[int], hints: Hints) -> Iterator[Piece]:
+        yield Piece([_as_array(self.frame.iloc[:, place]) for place in places], len(self.frame), {}, 1.0)
 
     def grid(self, places: Sequence[int], progress: Progress | None = None) -> Grid:
         part = self.frame.iloc[:, list(places)]
@@ -44,7 +44,7 @@ class FrameTable(Table):
             return [pa.array(part.to_numpy(np.float64, na_value=np.nan).ravel("F"))], "F"
         return super().grid(places)
 
-    def locate(self, row: int) -> tuple[str, str]:
+    def locate_in(self, piece: int, row: int) -> tuple[str, str]:
         return f"row {row + 1:,}", ", ".join(_rows_as_text(self.frame.iloc[[row]])[0])
 
 
@@ -54,28 +54,20 @@ class ParquetTable(Table):
     form, typed = "Parquet", True
 
     def __init__(self, file: File, first: FrameTable, length: int) -> None:
-        self.file, self.name, self.length, self.skipped = file, file.name, length, {}
+        self.file, self.name, self._total = file, file.name, length
         self.names, self.headed, self.head = first.names, first.headed, first.head
 
-    def read(self, places: Sequence[int], progress: Progress | None = None, hints: Hints | None = None) -> list[Chunks]:
-        columns: list[Chunks] = [[] for _ in places]
+    def pieces(self, places: Sequence[int], hints: Hints) -> Iterator[Piece]:
         with _parquet(self.file) as content:
             wanted = [content.schema_arrow.names[place] for place in places]
             for done, batch in enumerate(content.iter_batches(_BATCH, columns=list(dict.fromkeys(wanted))), 1):
-                for chunks, name, place in zip(columns, wanted, places, strict=True):
-                    chunks += _compact(batch[name], (hints or {}).get(place))
-                if progress:
-                    progress(min(done * _BATCH / self.length, 1))
-        return columns
+                columns = [_compact(batch[name], hints.get(place)) for name, place in zip(wanted, places, strict=True)]
+                yield Piece(columns, len(batch), {}, min(done * _BATCH / self._total, 1))
 
-    def locate(self, row: int) -> tuple[str, str]:
+    def locate_in(self, piece: int, row: int) -> tuple[str, str]:
         with _parquet(self.file) as content:
-            left = row
-            for batch in content.iter_batches(_BATCH):
-                if left < len(batch):
-                    break
-                left -= len(batch)
-        return f"row {row + 1:,}", ", ".join(_rows_as_text(_to_pandas(batch.slice(left, 1)))[0])
+            found = next(islice(content.iter_batches(_BATCH), piece, None)).slice(row, 1)
+        return f"row {self._starts[piece] + row + 1:,}", ", ".join(_rows_as_text(_to_pandas(found))[0])
 
 
 def parquet_table(file: File) -> Table:
@@ -108,14 +100,14 @@ def _to_pandas(table: Any) -> pd.DataFrame:
     return table.to_pandas(integer_object_nulls=True)  # as floats, long ids beside a hole would lose digits
 
 
-def _compact(array: Any, hint: Any) -> Chunks:
+def _compact(array: Any, hint: Any) -> Any:
     """The values in as few bytes as they need."""
     if array.type == pa.int64() or (array.type, hint) == (pa.float64(), pa.float32()):
         with suppress(pa.ArrowInvalid):
-            return [array.cast(pa.int32() if array.type == pa.int64() else hint)]
+            return array.cast(pa.int32() if array.type == pa.int64() else hint)
     if array.type in (pa.string(), pa.large_string()):
-        return [array.cast(pa.string()).dictionary_encode()]
-    return [array] if _is_plain(array.type) else _as_chunks(pd.Series(array.to_pylist(), dtype=object))
+        return array.cast(pa.string()).dictionary_encode()
+    return array if _is_plain(array.type) else _as_array(pd.Series(array.to_pylist(), dtype=object))
 
 
 def matrix_table(matrix: Any, name: str = "matrix", form: str = "a sparse matrix", first: int = 0) -> Table:
@@ -141,7 +133,7 @@ def _rows_as_text(frame: pd.DataFrame) -> list[list[str]]:
     return [[str(cell).strip().removesuffix(".0") for cell in row] for row in cells]
 
 
-def _as_chunks(column: pd.Series) -> Chunks:
+def _as_array(column: pd.Series) -> Any:
     if isinstance(column.dtype, pd.PeriodDtype):
         column = column.dt.to_timestamp()
     try:
@@ -150,7 +142,7 @@ def _as_chunks(column: pd.Series) -> Chunks:
         array = None
     if array is None or not _is_plain(array.type):
         array = pa.array(column.astype(object).map(as_text, na_action="ignore"), pa.string(), from_pandas=True)
-    return list(array.chunks) if isinstance(array, pa.ChunkedArray) else [array]
+    return array
 
 
 def _is_plain(kind: Any) -> bool:

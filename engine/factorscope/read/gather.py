@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from factorscope.compute.pool import Pool
+from factorscope.dataset.moments import NO_TIME
 from factorscope.errors import DataError
 from factorscope.kernels.arrays import Array
 from factorscope.read import convert, names
@@ -80,7 +81,7 @@ def long(
         "rating": partial(_values, table, told, kind, empty),
         "time": partial(convert.times, order=told.keys.get("dates")),
         "clock": convert.clock_seconds,
-        "type": partial(convert.ids, typed=False),
+        "type": _types,
         "basket": _baskets,
     }
     chunks = dict(zip(roles, table.read(list(roles.values()), progress, _hints(table, roles, told, kind)), strict=True))
@@ -100,10 +101,10 @@ def long(
     values = read["rating"] if "rating" in read else np.ones(size, np.float32)
     columns = {"users": user_codes, "items": item_codes, "values": values}
     if "time" in read:
-        clock = read["clock"] * (read["time"] != convert.NO_TIME) if "clock" in read else None
+        clock = read["clock"] * (read["time"] != NO_TIME) if "clock" in read else None
         columns["times"] = read["time"] if clock is None else read["time"] + clock
     if "type" in read:
-        columns["types"] = pd.Categorical.from_codes(read["type"][0], read["type"][1])
+        columns["types"] = read["type"]
     if "basket" in read:
         columns["baskets"] = read["basket"]
     cells = Cells(users, items, columns, value_name, table.locate, table.name)
@@ -134,6 +135,14 @@ def _values(table: Table, told: Told, kind: str | None, empty: Sequence[str], ch
     # A return is a small difference of large numbers.
     noun, dtype = ("price", np.float64) if kind == "prices" else ("rating", np.float32)
     return convert.numbers(chunks, noun, table.decimal_comma, kind == "counts", dtype, told.keys.get("decimal"), empty)
+
+
+def _types(chunks: Chunks) -> pd.Categorical:
+    """Names that differ only in letter case are one type, spelt as the last of them in sorted order."""
+    codes, distinct = convert.ids(chunks, typed=False)
+    keys = distinct.astype("str").str.normalize("NFKC").str.casefold()
+    merged = pd.Categorical(pd.Series(distinct).groupby(keys).transform("last"))
+    return merged.take(codes, allow_fill=True)
 
 
 def _baskets(chunks: Chunks) -> Array:
@@ -172,8 +181,8 @@ def other_column(table: Table, place: int, size: int) -> Any:
 
 def wide(
     table: Table, plan: Plan, told: Told, kind: str | None, empty: Sequence[str], progress: Progress | None
-) -> tuple[Cells, Array]:
-    """The cells that hold a value, and the row of each."""
+) -> tuple[Cells, Array, list[int]]:
+    """The cells that hold a value, the row of each, and the places of the columns that have any."""
     labels = table.read([plan.label or 0])[0]
     height = sum(map(len, labels))
     items = [table.names[at] if table.headed else str(number) for number, at in enumerate(plan.places, 1)]
@@ -198,4 +207,8 @@ def wide(
 
     if len(rows) and user_codes[rows[-1]] >= 0 and names.plain(str(users[user_codes[rows[-1]]])) in names.TOTALS:
         raise table.fault(rows[-1], "this row sums up the others. Remove it.")
-    return Cells(users, item_ids, columns, "", locate, table.name), rows
+    return (
+        Cells(users, item_ids, columns, "", locate, table.name),
+        rows,
+        np.take(plan.places, np.unique(across)).tolist(),
+    )

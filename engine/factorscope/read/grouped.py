@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from factorscope.read import lines
 from factorscope.read.files import File
-from factorscope.read.table import HEAD_ROWS, Chunks, Hints, Progress, Table, narrow
+from factorscope.read.table import HEAD_ROWS, Hints, Piece, Table, narrow
 from factorscope.read.text import TextTable
 
 
@@ -27,37 +27,21 @@ class SequenceTable(Table):
 
     def __init__(self, file: File) -> None:
         self.file, self.name, self.names = file, file.name, ["user", "item"]
-        first = next((pair for pair, *_ in self._blocks()), [])
-        self.head = [list(row) for row in zip(*(ids[:HEAD_ROWS].to_pylist() for ids in first), strict=True)]
+        first = next((piece.columns for piece in self.pieces([0, 1], {})), [])
+        self.head = [list(map(str, row)) for row in zip(*(ids[:HEAD_ROWS].to_pylist() for ids in first), strict=True)]
 
-    def read(self, places: Sequence[int], progress: Progress | None = None, hints: Hints | None = None) -> list[Chunks]:
-        columns: list[Chunks] = [[] for _ in places]
-        counts = []
-        for pair, items, share in self._blocks():
-            counts.append(items)
-            for chunks, place in zip(columns, places, strict=True):
-                chunks.append(narrow(pair[place]))
-            if progress:
-                progress(share)
-        self._items = np.concatenate(counts)  # on each line
-        self.length, self.skipped = len(self._items), {"no item": int((self._items == 0).sum())}
-        return columns
-
-    def lines_of(self, rows: int) -> int:
-        return int(np.count_nonzero(self._items))
-
-    def locate(self, row: int) -> tuple[str, str]:
-        line = int(np.searchsorted(np.cumsum(self._items), row, "right"))
-        return f"line {line + 1}", b"".join(text for text, _ in lines.blocks(self.file)).split(b"\n")[line].decode()
-
-    def _blocks(self) -> Iterator[tuple[Chunks, np.ndarray, float]]:
-        """The users and the items of some lines, the number of items on each, and the share that is read."""
+    def pieces(self, places: Sequence[int], hints: Hints) -> Iterator[Piece]:
         for text, share in lines.blocks(self.file):
             written = pa.array(text.translate(bytes.maketrans(b",;", b"  ")).decode().split("\n")[:-1])
             cells = pc.utf8_split_whitespace(pc.utf8_trim_whitespace(written))
             items = pc.list_slice(cells, 1)
-            users = pc.list_element(cells, 0).take(pc.list_parent_indices(items))
-            yield [users, items.flatten()], pc.list_value_length(items).to_numpy(), share
+            pair = pc.list_element(cells, 0).take(pc.list_parent_indices(items)), items.flatten()
+            skipped = {"no item": pc.list_value_length(items).to_pylist().count(0)}
+            yield Piece([narrow(pair[place]) for place in places], len(written), skipped, share)
+
+    def locate_in(self, piece: int, row: int) -> tuple[str, str]:
+        user, item = (ids[row] for ids in next(islice(self.pieces([0, 1], {}), piece, None)).columns)
+        return f"the line of user {user}", str(item)
 
 
 class NetflixTable(TextTable):

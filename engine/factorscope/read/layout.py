@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from itertools import accumulate, islice
+from itertools import islice
 from typing import NamedTuple
 
 from factorscope.read import names
@@ -60,10 +60,11 @@ def wrong_width(cells: list[str], separator: str, width: int) -> str:
 
 def _price_headers(records: list[Record], width: int) -> list[list[str]]:
     """yfinance's rows of fields and of tickers, and the row that holds only "Date" if there is one."""
-    rows = [cells for _, cells in records[:3] if len(cells) == width]
+    rows = [list(cells) for _, cells in records[:3] if len(cells) == width]
     if len(rows) < 3 or is_time(rows[1][0]) or any(map(is_time, rows[1][1:_JUDGED_COLUMNS])):
         return []
-    rows[0] = list(accumulate(rows[0], lambda left, cell: cell or left))  # a workbook merges equal neighbours
+    for place in range(1, width):  # a workbook merges equal neighbours
+        rows[0][place] = rows[0][place] or rows[0][place - 1]
     return rows[: 2 + (not any(rows[2][1:]))] if price_header(*rows[:2]) else []
 
 

@@ -85,6 +85,7 @@ def load(
     ratings = with_tables(ratings, *tables, file, table, roles.get("item"))
     notes = ratings.read_notes
     notes["unused_columns"] = [name for name in notes["unused_columns"] if name not in notes.get("item_columns", ())]
+    notes["format"] += f"; not read: {', '.join(file.passed_over[:8])}" if file and file.passed_over else ""
     notes |= {"terms": TERMS} if dataset else {}
     return ratings
 
@@ -98,9 +99,10 @@ def _read(table: Table, roles: Roles, options: _Options, progress: Progress) -> 
         described = ", ".join(f"{role}={label(table, roles[role])}" for role in ROLES if role in roles)
     else:
         plan = wide_plan(table, told, kind)
-        kind, used = "prices" if plan.prices else kind, {plan.label, *plan.places}
-        cells, rows = gather.wide(table, plan, told, kind, words, progress)
-        described = f"wide: a {'date' if plan.prices else 'user'} a row, and {len(plan.places):,} items across"
+        kind = "prices" if plan.prices else kind
+        cells, rows, filled = gather.wide(table, plan, told, kind, words, progress)
+        used = {*filled, -1 if plan.label is None else plan.label}
+        described = f"wide: a {'date' if plan.prices else 'user'} a row, and {len(filled):,} items across"
     size, unused = len(cells.values), [place for place in range(len(table.names)) if place not in used]
     kind = settle(cells, kind, options.missing, options.weights)
     notes = _row_notes(table, cells, rows) | {"columns": described}
@@ -126,7 +128,7 @@ def _row_notes(table: Table, cells: gather.Cells, rows: Array | None) -> dict[st
     left_out = Counter(table.skipped)
     notes: dict[str, Any] = {"format": table.form, "rows": table.length}
     if rows is None:
-        notes["rows_used"] = table.lines_of(len(cells.values))
+        notes["rows_used"] = table.length - left_out.total() if table.ordered else len(cells.values)
         left_out += cells.left_out
     else:
         notes["rows_used"] = len(np.unique(rows if cells.kept is None else rows[cells.kept]))
@@ -159,7 +161,7 @@ def _read_again(ratings: Ratings, options: _Options) -> Ratings:
 
 
 def _events(cells: gather.Cells, other: OtherColumns) -> Events:
-    columns = cells.columns | {"values": cells.values.astype(np.float32, copy=False)}
+    columns: dict[str, Any] = cells.columns | {"values": cells.values.astype(np.float32, copy=False)}
     return Events(**columns, other=other if cells.kept is None or not other else other.take(cells.kept))
 
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 from factorscope.errors import DataError
 from factorscope.read import limits, lines
 from factorscope.read.files import File
-from factorscope.read.table import HEAD_ROWS, Chunks, Hints, Progress, Table, as_text, bad_row, narrow
+from factorscope.read.table import HEAD_ROWS, Hints, Piece, Table, as_text, bad_row, narrow
 
 
 class JsonTable(Table):
@@ -25,24 +25,16 @@ class JsonTable(Table):
             [cell.strip() for cell in cells] for cells in zip(*(_texts(first, key) for key in self.names), strict=True)
         ]
 
-    def read(self, places: Sequence[int], progress: Progress | None = None, hints: Hints | None = None) -> list[Chunks]:
-        columns: list[Chunks] = [[] for _ in places]
-        self.length, keys = 0, set(self.names)
+    def pieces(self, places: Sequence[int], hints: Hints) -> Iterator[Piece]:
         for rows, count, share in self._batches():
-            self.length += count
-            keys.update(*rows)
-            for chunks, place in zip(columns, places, strict=True):
-                chunks.append(narrow(pa.array(_texts(rows, self.names[place]), pa.string())))
-            if progress:
-                progress(share)
-        self.names += sorted(keys - set(self.names))  # those that the first rows lack
-        self.skipped = {"blank": self.length - sum(map(len, columns[0]))}
-        return columns
+            self.names += sorted(set().union(*rows) - set(self.names))  # keys that the first rows lack
+            columns = [narrow(pa.array(_texts(rows, self.names[place]), pa.string())) for place in places]
+            yield Piece(columns, count, {"blank": count - len(rows)}, share)
 
-    def locate(self, row: int) -> tuple[str, str]:
+    def locate_in(self, piece: int, row: int) -> tuple[str, str]:
         if self._array:
             return f"object {row + 1}", str(self._array[row])
-        return next(islice(self._lines(), row, None))
+        return next(islice(self._lines(), self._starts[piece] + row, None))
 
     def _lines(self) -> Iterator[tuple[str, str]]:
         every = (line for block in lines.blocks(self.file) for line in block.text.splitlines())

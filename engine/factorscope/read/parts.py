@@ -1,8 +1,7 @@
 """Several files as one table: daily exports, or the parts of a Parquet data set."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from urllib.parse import unquote
 
@@ -10,9 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from factorscope.errors import DataError
-from factorscope.read import limits
 from factorscope.read.files import File, several_tables
-from factorscope.read.table import Chunks, Hints, NoRowsError, Progress, Table
+from factorscope.read.table import Hints, NoRowsError, Piece, Table
 
 _SIDES = re.compile(r"(?<![a-z])(train|test|valid|val)(ing|ation)?(?![a-z])", re.I)  # of a split, not of one log
 
@@ -32,7 +30,12 @@ class JoinedTable(Table):
         if files[0].found_in and not _alike(self.parts):
             raise several_tables(files[0].found_in, files)
         self.name, self.form = f"{first.name} and {len(files) - 1:,} more", f"{len(files):,} files; {first.form}"
-        self.headed, self.ordered, self.declared = first.headed, first.ordered, first.declared
+        self.headed, self.ordered, self.declared, self.closes = (
+            first.headed,
+            first.ordered,
+            first.declared,
+            first.closes,
+        )
         self.typed, self.decimal_comma = all(part.typed for part in self.parts), first.decimal_comma
         self.names = list(dict.fromkeys(name for part in self.parts for name in (*part.names, *_keys(part))))
         self.head = [
@@ -41,35 +44,28 @@ class JoinedTable(Table):
             for cells in (_keys(part) | dict(zip(part.names, row, strict=True)) for row in part.head)
         ]
 
-    def read(self, places: Sequence[int], progress: Progress | None = None, hints: Hints | None = None) -> list[Chunks]:
-        columns: list[Chunks] = [[] for _ in places]
-        self._rows: list[int] = []
+    def pieces(self, places: Sequence[int], hints: Hints) -> Iterator[Piece]:
+        self._origins: list[tuple[Table, int]] = []  # of each piece: its part, and its number there
+        wanted = [self.names[place] for place in places]
         for done, part in enumerate(self.parts):
-            own = {at: part.names.index(self.names[at]) for at in places if self.names[at] in part.names}
-            report = (lambda share, done=done: progress((done + share) / len(self.parts))) if progress else None
-            read = part.read(
-                [*own.values()] or [0], report, {own[at]: one for at, one in (hints or {}).items() if at in own}
-            )
-            self._rows.append(rows := sum(map(len, read[0])))
-            limits.check_rows(self.name, sum(self._rows))
-            for chunks, at in zip(columns, places, strict=True):
-                if at in own:
-                    chunks += read[list(own).index(at)]
-                elif (value := _keys(part).get(self.names[at])) is not None:
-                    chunks.append(pa.DictionaryArray.from_arrays(np.zeros(rows, np.int32), [value]))
-                else:
-                    raise DataError(f"{part.name} has no column {self.names[at]!r}. Give each file the same columns.")
-        self.length = sum(part.length for part in self.parts)
-        self.skipped = sum((Counter(part.skipped) for part in self.parts), Counter())
-        return columns
+            own = [name for name in wanted if name in part.names] or part.names[:1]
+            if lacking := set(wanted) - {*own, *_keys(part)}:
+                raise DataError(f"{part.name} has no column {min(lacking)!r}. Give each file the same columns.")
+            own_hints = {part.names.index(self.names[at]): hint for at, hint in hints.items() if self.names[at] in own}
+            for number, piece in enumerate(part.pieces(list(map(part.names.index, own)), own_hints)):
+                self._origins.append((part, number))
+                zeros = np.zeros(len(piece.columns[0]), np.int32)
+                columns = {key: pa.DictionaryArray.from_arrays(zeros, [value]) for key, value in _keys(part).items()}
+                columns |= zip(own, piece.columns, strict=True)
+                yield piece._replace(
+                    columns=[columns[name] for name in wanted], share=(done + piece.share) / len(self.parts)
+                )
 
-    def lines_of(self, rows: int) -> int:
-        return sum(part.lines_of(rows) for part in self.parts) if self.ordered else rows
-
-    def locate(self, row: int) -> tuple[str, str]:
-        number = int(np.searchsorted(np.cumsum(self._rows), row, "right"))
-        where, text = self.parts[number].locate(row - sum(self._rows[:number]))
-        return f"{where} of {self.parts[number].name}", text
+    def locate_in(self, piece: int, row: int) -> tuple[str, str]:
+        part, number = self._origins[piece]
+        part.read([0])  # a part numbers its rows as it is read
+        where, text = part.locate_in(number, row)
+        return f"{where} of {part.name}", text
 
 
 def _keys(part: Table) -> dict[str, str]:

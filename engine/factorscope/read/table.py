@@ -1,15 +1,17 @@
 """`Table`: named columns from any format, before anything is known of what they mean."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Sequence
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
 from factorscope.errors import DataError
-from factorscope.read import names
+from factorscope.read import limits, names
 from factorscope.read.cells import is_number
 
 Chunks: TypeAlias = list[Any]  # a column, as Arrow arrays whose types may differ
@@ -25,6 +27,13 @@ class NoRowsError(DataError):
         super().__init__(f"{name} is empty: it has no rows. It needs a row for each rating: user, item, rating.")
 
 
+class Piece(NamedTuple):
+    columns: list[Any]  # an Arrow array for each
+    lines: int
+    skipped: dict[str, int]  # those of the lines that gave no row, by reason
+    share: float  # of the source, read so far
+
+
 class Table(ABC):
     name: str
     form: str  # how it was read, in words
@@ -37,22 +46,38 @@ class Table(ABC):
     declared: Sequence[str] = ()  # RecBole's type of each column: token, token_seq, float or float_seq
     closes: Collection[int] = ()  # the places of the closing prices, under yfinance's header
     length: int = 0  # after a `read`, the lines or rows of the source, but for its header
-    skipped: dict[str, int]  # and how many of them gave no row, by reason
+    skipped: Counter[str]  # and how many of them gave no row, by reason
 
     @abstractmethod
+    def pieces(self, places: Sequence[int], hints: Hints) -> Iterator[Piece]:
+        """The columns at some places, some rows at a time."""
+
+    @abstractmethod
+    def locate_in(self, piece: int, row: int) -> tuple[str, str]:
+        """Where a row of a piece stands in the source, and its text."""
+
     def read(self, places: Sequence[int], progress: Progress | None = None, hints: Hints | None = None) -> list[Chunks]:
         """The columns at some places. Hints make reading faster where they hold, and change no result."""
+        columns: list[Chunks] = [[] for _ in places]
+        self.length, self.skipped, self._starts = 0, Counter(), [0]
+        for piece in self.pieces(places, hints or {}):
+            for chunks, array in zip(columns, piece.columns, strict=True):
+                chunks += getattr(array, "chunks", [array])
+            self.length += piece.lines
+            self.skipped.update(piece.skipped)
+            self._starts.append(self._starts[-1] + len(piece.columns[0]))
+            limits.check_rows(self.name, self._starts[-1])
+            if progress:
+                progress(piece.share)
+        return columns
 
-    @abstractmethod
     def locate(self, row: int) -> tuple[str, str]:
         """Where a row of the last `read` stands in the source, and its text."""
+        piece = bisect_right(self._starts, row) - 1
+        return self.locate_in(piece, row - self._starts[piece])
 
     def grid(self, places: Sequence[int], progress: Progress | None = None) -> Grid:
         return [chunk for column in self.read(places, progress) for chunk in column], "F"
-
-    def lines_of(self, rows: int) -> int:
-        """How many of the source's lines are behind so many rows."""
-        return rows
 
     def sample(self, place: int) -> list[str]:
         return [row[place] for row in self.head]

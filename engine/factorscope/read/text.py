@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,16 +16,10 @@ from factorscope.read import limits, lines
 from factorscope.read.dialect import SEPARATORS, Record
 from factorscope.read.files import File
 from factorscope.read.layout import sniff, wrong_width
-from factorscope.read.table import HEAD_ROWS, Chunks, Grid, Hints, Progress, Table, bad_row, narrow, price_header
+from factorscope.read.table import HEAD_ROWS, Grid, Hints, Piece, Progress, Table, bad_row, narrow, price_header
 
 _PLAIN = re.compile(r"\d+(\.\d\d?)?")  # a number that can be read in one way only
 _MANY_COLUMNS = 2_000  # Arrow spends more on each column of a block than on a few hundred cells
-
-
-class _Parsed(NamedTuple):
-    columns: Chunks
-    lines: int
-    continued: int  # lines that start inside a quoted cell
 
 
 class TextTable(Table):
@@ -47,32 +41,19 @@ class TextTable(Table):
         self.decimal_comma = self.dialect.separator == ";"
         self.form = f"{SEPARATORS[self.dialect.separator]} between fields, {'a' if self.headed else 'no'} header"
         self._above = self.first_line - len(headers)
-        self._rows: list[int] = []  # in each block
         if len(head[0].cells) != self.width:
             raise self._flaw(0)
 
-    def read(self, places: Sequence[int], progress: Progress | None = None, hints: Hints | None = None) -> list[Chunks]:
-        plain = {at: kind for at, kind in (hints or {}).items() if all(map(_PLAIN.fullmatch, self.sample(at)))}
-        done: list[_Parsed] = []
-        self._rows = []
-
-        def parse(block: lines.Block) -> tuple[_Parsed | None, float]:
-            return self._parse(block.text, places, plain), block.share
-
+    def pieces(self, places: Sequence[int], hints: Hints) -> Iterator[Piece]:
+        plain = {at: kind for at, kind in hints.items() if all(map(_PLAIN.fullmatch, self.sample(at)))}
         with Pool() as pool:
-            for parsed, share in pool.stream(parse, self._body()):
-                if parsed is None:
-                    raise self._flaw(len(done))
-                done.append(parsed)
-                self._rows.append(len(parsed.columns[0]))
-                limits.check_rows(self.name, sum(self._rows))
-                if progress:
-                    progress(share)
-        below, continued = sum(one.lines for one in done), sum(one.continued for one in done)
-        self.length = self._above + below
-        self.skipped = Counter({self.above: self._above, "inside a quoted cell": continued})
-        self.skipped[self.between] += below - continued - sum(self._rows)
-        return [list(chunks) for chunks in zip(*(one.columns for one in done), strict=True)]
+            for number, piece in enumerate(pool.stream(lambda block: self._parse(block, places, plain), self._body())):
+                if piece is None:
+                    raise self._flaw(number)
+                above = 0 if number else self._above
+                yield piece._replace(
+                    lines=piece.lines + above, skipped=Counter({self.above: above}) + Counter(piece.skipped)
+                )
 
     def grid(self, places: Sequence[int], progress: Progress | None = None) -> Grid:
         if self.width < _MANY_COLUMNS:
@@ -86,11 +67,9 @@ class TextTable(Table):
                 progress(share)
         return chunks, "C"
 
-    def locate(self, row: int) -> tuple[str, str]:
-        number = int(np.searchsorted(np.cumsum(self._rows), row, "right"))
-        rows = (place for record, *place in self._records(number) if len(record.cells) == self.width)
-        where, text = next(islice(rows, row - sum(self._rows[:number]), None))
-        return where, text
+    def locate_in(self, piece: int, row: int) -> tuple[str, str]:
+        rows = ((where, text) for record, where, text in self._records(piece) if len(record.cells) == self.width)
+        return next(islice(rows, row, None))
 
     def blocks(self) -> Iterator[lines.Block]:
         return lines.blocks(self.file)
@@ -111,9 +90,9 @@ class TextTable(Table):
             if text:
                 yield lines.Block(text, share)
 
-    def _parse(self, written: bytes, places: Sequence[int], types: Hints) -> _Parsed | None:
+    def _parse(self, block: lines.Block, places: Sequence[int], types: Hints) -> Piece | None:
         """None if the text is not such a table."""
-        text, unclosed = self.dialect.tidy(written)
+        text, unclosed = self.dialect.tidy(block.text)
         if unclosed is not None:
             return None
         quoted, blank = bool(self.dialect.quote) and b'"' in text, f'{self.dialect.delimiter} \t"'
@@ -139,14 +118,17 @@ class TextTable(Table):
                 csv.ConvertOptions(check_utf8=False, column_types=wanted, null_values=[], include_columns=list(wanted)),
             )
         except pa.ArrowInvalid:
-            return self._parse(written, places, {}) if types else None
+            return self._parse(block, places, {}) if types else None
         pieces = {place: table[str(place)] for place in places}  # combining copies even a single piece
         columns = {at: one.chunk(0) if one.num_chunks == 1 else one.combine_chunks() for at, one in pieces.items()}
         count, continued = lines.count(text), 0
         if quoted and (continued := count - len(table) - len(blanks)) and b"\n\n" in b"\n" + text:
             cells = re.findall(rb'"(?<![^%s\n]")(?:[^"]++|"")*+"' % self.dialect.delimiter.encode(), text)
             continued = b"".join(cells).count(b"\n")  # Arrow does not say how many empty lines it passed
-        return _Parsed([columns[at] if at in types else narrow(columns[at]) for at in places], count, continued)
+        skipped = {"inside a quoted cell": continued, self.between: count - continued - len(table)}
+        return Piece(
+            [columns[at] if at in types else narrow(columns[at]) for at in places], count, skipped, block.share
+        )
 
     def _records(self, number: int) -> Iterator[tuple[Record, str, str]]:
         """The records of one block, each with its place in the file and its text. A quote that stays open raises."""

@@ -31,8 +31,11 @@ def is_wide(table: Table) -> bool | None:
     if not table.headed or len(places) < 2 or named > len(places) // 8:
         return False
     labels, columns = table.sample(label), [table.sample(place) for place in places]
-    if not all(map(_has_values, columns)) or len(set(labels)) < 0.9 * len(labels):
+    if len(set(labels)) < 0.9 * len(labels):
         return False
+    if not all(map(_has_values, columns)):  # prices may have remarks beside them
+        priced = sum(mostly(lambda cell: is_number(cell) and not cell.isdecimal(), cells) for cells in columns)
+        return _is_dated(table, label) and priced > max(len(columns) / 2, 1)
     if _is_dated(table, label):  # two columns of whole numbers beside a date may be the user and the item
         return None if len(places) <= 3 and all(cell.isdecimal() for cells in columns[:2] for cell in cells) else True
     # In a long table, the second column would be the item: never empty, and never a fraction.
