@@ -191,4 +191,4 @@ async def test_imported_lists_are_compared_like_any_run(open_app, shop, split):
         await app.press("escape")
         await app.press(*["down"] * (next(y for y, line in enumerate(app.lines) if " theirs " in line) - 3), "enter")
         await app.press("2", "4", "6", "7", "t", "3")
-        assert "In view: theirs" in app.text and "Top 10" in app.text
+        assert "In view: theirs" in app.text and "for user 1" in app.text

@@ -24,7 +24,7 @@ def test_the_curve_falls_on_the_demo_and_then_the_app_is_silent():
     with Terminal() as terminal:
         seen = []
         terminal.until(
-            lambda: seen.extend(re.findall(r"held-out RMSE (\d\.\d+)", terminal.text)) or "coverage" in terminal.text
+            lambda: seen.extend(re.findall(r"held-out RMSE (\d\.\d+)", terminal.text)) or "Coverage" in terminal.text
         )
         assert len(set(seen)) > 3 and float(seen[0]) > float(seen[-1])
         terminal.settle()
@@ -68,7 +68,7 @@ def test_ascii_alone(shop, flags, env):
 @pytest.mark.parametrize("env", [{"NO_COLOR": "1"}, {"TERM": "xterm"}])
 def test_few_colours(shop, env):
     with Terminal(shop, env=env) as terminal:
-        terminal.until("coverage")
+        terminal.until("Coverage")
         used = colours(terminal.received)
         assert not {code for code in used if b";" in code}
         assert b"30" not in used  # black would vanish on a dark terminal
@@ -79,7 +79,7 @@ def test_few_colours(shop, env):
 @pytest.mark.parametrize("ending", ["q", "\x03", signal.SIGTERM, signal.SIGHUP])
 def test_each_ending_restores_the_terminal_and_loses_nothing(shop, ending):
     with Terminal(shop) as terminal:
-        terminal.until("coverage")
+        terminal.until("Coverage")
         terminal.settle()
         steps = [
             ("6", "Rate a few"),
@@ -158,7 +158,7 @@ def test_a_command_shows_a_progress_bar_on_a_terminal():
 
 def test_keys_that_come_in_one_burst_go_where_they_were_meant(shop):
     with Terminal(shop) as terminal:
-        terminal.until("coverage")
+        terminal.until("Coverage")
         terminal.settle()
         terminal.send("5\x1b[D3jj/quit\x1577\rj" + "j" * 400)
         terminal.until("for user 150,")
@@ -166,6 +166,9 @@ def test_keys_that_come_in_one_burst_go_where_they_were_meant(shop):
         terminal.until(lambda: re.search(r"epochs +7 ", terminal.text))
         terminal.send("3")
         terminal.until("for user 120,")
+        for keys, shown in (("m", "most popular"), ("\r5", "For you"), ("ll\r", "Why ")):
+            terminal.send(keys)
+            terminal.until(shown)
 
 
 def test_the_screen_can_be_read_in_the_middle_of_a_frame():

@@ -68,7 +68,7 @@ def run(report, quick):
     )
 
     with new_user() as terminal:
-        terminal.until("coverage")
+        terminal.until("Coverage")
         terminal.settle()
         process = psutil.Process(terminal.process.pid)
         process.cpu_percent()
@@ -119,7 +119,7 @@ def run(report, quick):
         terminal.until("more to come")
         opened = time.perf_counter() - start
         terminal.send("5")
-        terminal.until(lambda: "popular-" in terminal.text, patience=3_600)
+        terminal.until(lambda: "Popular" in terminal.text, patience=3_600)
         for keys, shown in (
             ("3jj", "user 3, by Implicit"),
             ("4", "Map of 400"),

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import factorscope as fs
-from factorscope.experiments.standings import Standings, is_duplicate, run_names, split_of
+from factorscope.experiments.standings import Standings, is_duplicate, run_names
 from factorscope.experiments.sweeping import Grid
 
 
@@ -43,7 +43,7 @@ def test_disagreement_is_the_mean_overlap_of_the_lists(small):
 def test_a_stored_run_gives_back_its_split(frame, rule):
     split = fs.Split.of(fs.load(frame), **rule)
     kept = fs.Runs().keep(run_of(fs.Popular(), split))
-    assert split_of(fs.Runs()[kept.id]).key == split.key
+    assert fs.Runs()[kept.id].as_split().key == split.key
 
 
 def test_a_grid_has_the_validation_result_of_each_pair(small):

@@ -7,13 +7,17 @@ from factorscope_tui.widgets.listing import Listing
 
 
 def markdown() -> str:
-    sections = [("Everywhere", "", described(Factorscope.BINDINGS)), ("In a list", "", described(Listing.BINDINGS))]
-    sections += [(f"{number} {pane.NAME}", pane.HELP, described(pane.BINDINGS)) for number, pane in enumerate(PANES, 1)]
-    sections.insert(7, ("The runs compared in depth", "", described(MarkedRuns.BINDINGS)))
-    page = "# Keys\n\nThe footer shows the keys that matter now, and `?` shows these.\n"
-    for title, about, rows in sections:
-        page += f"\n## {title}\n\n" + f"{about}\n\n" * bool(about) + "| Keys | What they do |\n|---|---|\n"
-        for keys, meaning in rows:
+    sections = [("Everywhere", Factorscope.BINDINGS), ("In a list", Listing.BINDINGS)]
+    for number, pane in enumerate(PANES, 1):
+        sections.append((f"{number} {pane.NAME}", pane.BINDINGS))
+        if pane.NAME == "Compare":
+            sections.append(("The runs compared in depth", MarkedRuns.BINDINGS))
+    page = (
+        "# Keys\n\nThe footer shows the keys that matter now. `?` lists those of the pane in view, and explains it.\n"
+    )
+    for title, bindings in sections:
+        page += f"\n## {title}\n\n| Keys | What they do |\n|---|---|\n"
+        for keys, meaning in described(bindings):
             page += f"| `{'` `'.join(keys.split())}` | {meaning} |\n"
     return page + "\nThis page is made from the app's bindings: `python -m factorscope_tui.keys > docs/keys.md`.\n"
 

@@ -15,7 +15,6 @@ from factorscope.compute.pool import Pool
 from factorscope.evaluation.metrics import RankedLists, ndcg
 from factorscope.evaluation.report import Evaluation
 from factorscope.evaluation.significance import Difference, intervals, paired_differences
-from factorscope.evaluation.split import Split
 from factorscope.experiments.comparison import require_comparable
 from factorscope.experiments.run import Run
 from factorscope.kernels.arrays import Array, evenly
@@ -51,13 +50,6 @@ def is_duplicate(run: Run, other: Run) -> bool:
     alike = (run.model_id, run.settings, run.protocol) == (other.model_id, other.settings, other.protocol)
     shared = run.metrics.keys() & other.metrics.keys()
     return alike and all(isclose(run.metrics[name], other.metrics[name], rel_tol=1e-6) for name in shared)
-
-
-def split_of(run: Run) -> Split:
-    """The split that a run was made on, from the rows that it holds."""
-    key = run.split
-    seed = Split.seed if key["seed"] is None else key["seed"]
-    return Split(run.fitted.train, run.test, key["fingerprint"], key["test"], key["by"], seed)
 
 
 class Standing(NamedTuple):

@@ -85,7 +85,7 @@ class MePane(ListsPane):
         yours.show(found.top, items.listed(found.top), "Nothing is left to list.")
 
     def allows(self, action: str) -> bool:
-        row, in_list = self.picked, self.listing("yours").has_focus and bool(self.person)
+        row, in_list = self.picked, self.focused_list() is self.listing("yours") and bool(self.person)
         rules = {
             "choose": row and not in_list,
             "why": row and in_list,

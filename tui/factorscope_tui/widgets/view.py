@@ -59,5 +59,5 @@ class View(DOMNode):
 
     def export_rows(self) -> Sequence[Row]:
         """The rows that `y` copies and `w` writes: those of the focused list, or else of the first."""
-        lists = sorted(self.query(Listing), key=lambda one: not one.has_focus)
+        lists = sorted(self.query(Listing), key=lambda one: one is not one.screen.focused)
         return lists[0].rows if lists else []

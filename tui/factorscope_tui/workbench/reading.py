@@ -24,14 +24,13 @@ class Reading:
 
     @classmethod
     def of(cls, source: Source, progress: Progress | None = None) -> Self:
-        from factorscope.experiments.standings import split_of
 
         try:
             return cls(source.read(progress))
         except fs.DataError:
             if (run := stored_run(source.path)) is None:
                 raise
-        split = split_of(run)
+        split = run.as_split()
         return cls(replace(split.train.followed_by(split.test), split_rule=None), run, split)
 
     def filtered(self, source: Source) -> "fs.Ratings":
