@@ -52,3 +52,22 @@ def test_a_full_disk_or_a_damaged_cache_costs_only_a_compilation(tmp_path):
 def test_kernels_give_the_same_results_with_the_jit_disabled():
     compiled, interpreted = (json.loads(run("-c", FITS, NUMBA_DISABLE_JIT=flag)) for flag in "01")
     np.testing.assert_allclose(interpreted, compiled, atol=1e-3)
+
+
+def test_after_precompiling_the_first_lists_compile_nothing(tmp_path):
+    cache, is_empty = (
+        {"NUMBA_CACHE_DIR": str(tmp_path)},
+        "from factorscope.kernels import cache; print(cache.is_empty())",
+    )
+    assert run("-c", is_empty, **cache) == "True"
+    run("-m", "factorscope.experiments.precompile", **cache)
+    assert run("-c", is_empty, **cache) == "False"
+    script = """
+import factorscope as fs
+from factorscope.kernels.jit import compiling
+split = fs.Split.of(fs.load("demo"))
+with compiling(lambda: print("compiling")):
+    for model in (fs.FunkSVD(epochs=1), fs.ImplicitALS(factors=4, epochs=1)):
+        fs.Training(model, split).run()
+"""
+    assert run("-c", script, **cache) == ""

@@ -10,6 +10,7 @@ import traceback
 from contextlib import suppress
 from pathlib import Path
 
+from factorscope.experiments import precompile
 from factorscope_tui.app import Factorscope
 from factorscope_tui.source import Source
 
@@ -32,7 +33,8 @@ def launch(source: Source, ascii_only: bool) -> None:
     sys.setswitchinterval(0.001)  # a worker that runs Python hands over to the UI sooner
     app = _Process(source, ascii_only)
     app.error_console.quiet = True  # Textual's crash report prints every local variable, and so the user's data
-    app.run(loop=asyncio.new_event_loop())  # `asyncio.run` would wait for the workers to finish
+    with precompile.in_background():
+        app.run(loop=asyncio.new_event_loop())  # `asyncio.run` would wait for the workers to finish
     app.workbench.finish_writes()
     if error := getattr(app, "_exception", None):  # Textual has no public accessor for it
         _report_crash(error)

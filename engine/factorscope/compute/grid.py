@@ -47,6 +47,7 @@ def cut(users: Codes, items: Codes, values: Floats, user_bands: Codes, item_band
     blocks = (user_bands * np.int32(side))[users]
     blocks += item_bands[items]
     counts = tally(blocks, side**2)
-    pairs, rated = CSR.group(blocks, users, items, counts), CSR.group(blocks, users, values, counts)
-    columns = pairs.indices, pairs.values, rated.values
+    values = CSR.group(blocks, users, values, counts).values
+    pairs = CSR.group(blocks, users, items, counts)
+    columns = pairs.indices, pairs.values, values
     return Grid(side, pairs.indptr, *(column.copy() if pairs.indices is users else column for column in columns))  # type: ignore[arg-type]

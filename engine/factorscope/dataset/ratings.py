@@ -262,11 +262,10 @@ class Ratings(EventLog):
 
     def _sides(self, train: Array, test: Array, rule: SplitRule) -> tuple[Self, Self]:
         events, ordered = self.events, self.ordered or (rule.by == "last" and self.events.times is None)
-        users = order_of(self.users, tally(events.users[train], len(self.users)))
-        items = order_of(self.items, tally(events.items[train], len(self.items)))
-        shared = replace(self.renumbered(users, items), split_rule=rule, ordered=ordered)
-        training = shared.take(train).with_own_tags()
-        return training, replace(shared.take(test), item_features=training.item_features)
+        training = replace(self.take(train), split_rule=rule, ordered=ordered)
+        users, items = order_of(self.users, training.user_events), order_of(self.items, training.item_events)
+        training = training.renumbered(users, items).with_own_tags()  # a side at a time, to hold fewer copies
+        return training, replace(training, events=self.take(test).renumbered(users, items).events)
 
     def _columns(self, events: Events | None = None) -> dict[str, Callable[[], Any]]:
         """A reader for each column of some events, by default of all."""

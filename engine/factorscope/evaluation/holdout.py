@@ -127,5 +127,5 @@ class Holdout:
     def mark(self, users: Codes, lists: Codes, k: int) -> RankedLists:
         """Lists of item codes, a row for each of `users`, with their hits."""
         hits, indptr = np.empty(lists.shape, bool), self.liked.indptr
-        mark_hits(lists, users, indptr, self.liked.indices, len(self.train.items), hits)
+        mark_hits(lists, users, indptr, self.liked.indices, np.full(len(self.train.items), -1, np.int32), hits)
         return RankedLists(users, lists, hits, indptr[users + 1] - indptr[users], k)

@@ -12,7 +12,7 @@ holds all of YᵀY: the caller has rotated Y to make that diagonal.
 import numpy as np
 
 from factorscope.kernels.arrays import Array, Codes, Floats
-from factorscope.kernels.jit import inline, kernel
+from factorscope.kernels.jit import inline, plain_kernel
 from factorscope.kernels.simd import LANES, fma, load, mul, prefetch, splat, store, total
 
 _ZERO, _ONE = np.float32(0), np.float32(1)
@@ -21,7 +21,7 @@ _AHEAD = 8
 _TINY = np.float32(1e-9)
 
 
-@kernel
+@plain_kernel
 def _pull(
     out: Floats, v: Floats, v_bias: np.float32, Y: Floats, offsets: Array, weights: Floats, targets: Floats,
     count: int, with_targets: np.float32,
@@ -62,7 +62,6 @@ def _dot(a: Floats, b: Floats) -> np.float32:
     return total(sums)  # type: ignore[no-any-return]
 
 
-@kernel
 def solve_rows(
     indptr: Array, indices: Codes, values: Floats, X: Floats, x_bias: Floats, Y: Floats, y_bias: Floats,
     implicit: bool, ridge: Floats, ridge_per_cell: np.float32, bias_ridge: np.float32, typical: Floats,
@@ -72,12 +71,21 @@ def solve_rows(
 
     A row is left once its residual, against the size of x, is below `tolerance`.
     """
-    k, longest = X.shape[1], 0
-    for row in range(len(X)):
-        longest = max(longest, indptr[row + 1] - indptr[row])
-    room = longest + _GROUP + _AHEAD
-    offsets, weights, targets = np.zeros(room, np.int64), np.zeros(room, np.float32), np.zeros(room, np.float32)
-    work = np.zeros((6, k), np.float32)
+    room = np.diff(indptr).max(initial=0) + _GROUP + _AHEAD
+    offsets, (weights, targets) = np.zeros(room, np.int64), np.zeros((2, room), np.float32)
+    _solve_rows(
+        indptr, indices, values, X, x_bias, Y, y_bias, implicit, ridge, ridge_per_cell, bias_ridge, typical,
+        steps, tolerance, offsets, weights, targets, np.zeros((6, X.shape[1]), np.float32),
+    )  # fmt: skip
+
+
+@plain_kernel
+def _solve_rows(
+    indptr: Array, indices: Codes, values: Floats, X: Floats, x_bias: Floats, Y: Floats, y_bias: Floats,
+    implicit: bool, ridge: Floats, ridge_per_cell: np.float32, bias_ridge: np.float32, typical: Floats,
+    steps: int, tolerance: np.float32, offsets: Array, weights: Floats, targets: Floats, work: Floats,
+) -> None:  # fmt: skip
+    k = X.shape[1]
     diagonal, inverse, gradient, scaled, direction, product = work[0], work[1], work[2], work[3], work[4], work[5]
     for row in range(len(X)):
         first, count = indptr[row], indptr[row + 1] - indptr[row]

@@ -2,7 +2,6 @@
 
 import os
 import sys
-import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -16,13 +15,9 @@ from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
 
+from factorscope.kernels.cache import DIGEST
 from factorscope.kernels.intrinsics import FAST
 from factorscope.kernels.jit import Preparation
-
-# numba's cache watches only a kernel's own file. This digest, put in the name of each cache entry, makes an
-# edit to a file that kernels share count too.
-_SHARED = ("compiler.py", "intrinsics.py", "simd.py", "heap.py", "rng.py")
-_DIGEST = zlib.crc32(b"".join(Path(__file__).with_name(name).read_bytes() for name in _SHARED))
 
 if sys.platform != "win32":  # a child that is forked in the middle of a compilation could never compile
     _lock = global_compiler_lock
@@ -52,14 +47,17 @@ class _OptionalCache(FunctionCache):  # type: ignore[misc]
             Path(self._cache_file._index_path).unlink()
 
 
-def dispatcher_for(function: Callable[..., Any], inlined: bool) -> Any:
+def dispatcher_for(function: Callable[..., Any], inlined: bool, allocates: bool) -> Any:
     """numba's callable for a function. It compiles, or reads the cache, for each new set of argument types."""
     if config.DISABLE_JIT:  # NUMBA_DISABLE_JIT=1, for a debugger. Compiled code overflows with no warning too.
         return np.errstate(all="ignore")(function)
+    # The wrappers through which C and Python call a function can take as long to compile as the function itself.
+    options = {"fastmath": set(FAST), "error_model": "numpy", "no_cfunc_wrapper": True}
+    options["_nrt"] = allocates  # so can the counting of references to arrays
     if inlined:
-        return njit(fastmath=set(FAST), error_model="numpy", forceinline=True)(function)
-    function.__qualname__ = f"{function.__name__}_{_DIGEST:08x}"
-    dispatcher = njit(nogil=True, fastmath=set(FAST), error_model="numpy")(function)
+        return njit(**options, no_cpython_wrapper=True, forceinline=True)(function)
+    function.__qualname__ = f"{function.__name__}_{DIGEST}"
+    dispatcher = njit(**options, nogil=True)(function)
     with suppress(RuntimeError):  # nowhere to write: compile in each process
         dispatcher._cache = _OptionalCache(function)
     return dispatcher

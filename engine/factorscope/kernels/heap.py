@@ -4,7 +4,7 @@ Of two equal scores, the item with the lower number in `ties` is the better.
 """
 
 from factorscope.kernels.arrays import Codes, Floats
-from factorscope.kernels.jit import inline, kernel
+from factorscope.kernels.jit import inline, plain_kernel
 
 
 @inline
@@ -12,7 +12,7 @@ def _beats(score: float, item: int, other_score: float, other_item: int, ties: C
     return score > other_score or (score == other_score and ties[item] < ties[other_item])
 
 
-@kernel
+@plain_kernel
 def _sink(scores: Floats, items: Codes, size: int, score: float, item: int, ties: Codes) -> None:
     """Put an entry in place of the top one."""
     at = 0
@@ -27,7 +27,7 @@ def _sink(scores: Floats, items: Codes, size: int, score: float, item: int, ties
     scores[at], items[at] = score, item
 
 
-@kernel
+@plain_kernel
 def offer(scores: Floats, items: Codes, size: int, score: float, item: int, ties: Codes) -> int:
     """Add an entry if there is room or it beats the worst. Returns the new size."""
     if size == len(scores):
@@ -42,7 +42,7 @@ def offer(scores: Floats, items: Codes, size: int, score: float, item: int, ties
     return size + 1
 
 
-@kernel
+@plain_kernel
 def sort(scores: Floats, items: Codes, size: int, ties: Codes) -> None:
     """Turn the heap into a list, best first."""
     for last in range(size - 1, 0, -1):

@@ -21,12 +21,12 @@ class Preparation:
 class Kernel:
     """A function that is handed to numba on first use, from Python or from another kernel."""
 
-    def __init__(self, function: Callable[..., Any], inlined: bool) -> None:
+    def __init__(self, function: Callable[..., Any], inlined: bool = False, allocates: bool = True) -> None:
         update_wrapper(self, function)
-        self._function, self._inlined = function, inlined
+        self._function, self._inlined, self._allocates = function, inlined, allocates
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        return self.dispatcher(*arguments, **keywords)
+        return (self._function if self._inlined else self.dispatcher)(*arguments, **keywords)
 
     def interpreted(self, *arguments: Any) -> Any:
         """Run as plain Python, for a job so small that importing numba would be most of it."""
@@ -43,7 +43,7 @@ class Kernel:
             from factorscope.kernels.compiler import dispatcher_for
 
             # Of two threads that come at once, both take the first one's, so that it is compiled once.
-            vars(self).setdefault("_dispatcher", dispatcher_for(self._function, self._inlined))
+            vars(self).setdefault("_dispatcher", dispatcher_for(self._function, self._inlined, self._allocates))
             Preparation.seconds = max(Preparation.seconds, before + perf_counter() - start)
         return vars(self)["_dispatcher"]
 
@@ -54,12 +54,17 @@ class Kernel:
 
 def kernel(function: Callable[..., Any]) -> Kernel:
     """Compile on first call, and keep the machine code beside the source or in the user's cache folder."""
-    return Kernel(function, inlined=False)
+    return Kernel(function)
+
+
+def plain_kernel(function: Callable[..., Any]) -> Kernel:
+    """A kernel that makes and returns no array, and so compiles sooner."""
+    return Kernel(function, allocates=False)
 
 
 def inline(function: Function) -> Function:
-    """A helper that is compiled into each kernel that calls it."""
-    return cast(Function, Kernel(function, inlined=True))
+    """A helper that is compiled into each kernel that calls it, and makes no array. From Python it is interpreted."""
+    return cast(Function, Kernel(function, inlined=True, allocates=False))
 
 
 def clock() -> float:

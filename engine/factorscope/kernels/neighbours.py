@@ -68,7 +68,7 @@ def _keep_best(
     item: int, touched: Codes, sums: Floats, shrink: np.float32, ties: Codes, best: Codes, weights: Floats
 ) -> None:
     """Move the largest of the shrunk sums to `best` and `weights`, and clear the sums."""
-    size, floor = 0, np.float32(1e-7)
+    size, floor = np.int64(0), np.float32(1e-7)
     for place in range(len(touched)):
         other = np.uint32(touched[place])
         weight = sums[other, 0] * sums[other, 1] / (sums[other, 1] + shrink)

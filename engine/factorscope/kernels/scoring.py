@@ -4,7 +4,7 @@ import numpy as np
 
 from factorscope.kernels import heap
 from factorscope.kernels.arrays import Array, Codes, Floats
-from factorscope.kernels.jit import kernel
+from factorscope.kernels.jit import plain_kernel
 from factorscope.kernels.rng import roll
 from factorscope.kernels.simd import LANES, add, any_at_least, load, splat
 
@@ -12,7 +12,7 @@ _NEVER = np.float32(-np.inf)
 _LOWEST = np.finfo(np.float32).min
 
 
-@kernel
+@plain_kernel
 def pair_scores(
     users: Codes, items: Codes, P: Floats, Q: Floats, user_bias: Floats, item_bias: Floats, out: Floats
 ) -> None:
@@ -33,7 +33,7 @@ def pair_scores(
         out[n] = score
 
 
-@kernel
+@plain_kernel
 def shift(table: Floats, by_row: Floats, by_column: Floats) -> None:
     for row in range(table.shape[0]):
         offset = by_row[row]
@@ -41,14 +41,14 @@ def shift(table: Floats, by_row: Floats, by_column: Floats) -> None:
             table[row, column] += offset + by_column[column]
 
 
-@kernel
+@plain_kernel
 def random_scores(table: Floats, users: Codes, seed: int) -> None:
     for row in range(len(users)):
         for item in range(table.shape[1]):
             table[row, item] = np.float32(roll(seed, (np.int64(users[row]) << 32) + item, 2**24)) * np.float32(2**-24)
 
 
-@kernel
+@plain_kernel
 def best_items(
     table: Floats, users: Codes, seen_indptr: Array, seen: Codes, columns: Codes, masks: Floats, ties: Codes,
     items: Codes, scores: Floats,
@@ -67,7 +67,7 @@ def best_items(
         filled = 0
         for tier in range(len(masks)):
             best, best_scores = items[row, filled:], scores[row, filled:]
-            size, floor, start = 0, _LOWEST, 0
+            size, floor, start = np.int64(0), _LOWEST, 0  # for a literal 0, `offer` would be compiled twice
             while start < width:
                 while start + LANES < width and not any_at_least(
                     add(load(table, row * width + start), load(masks, tier * width + start)), splat(floor)
@@ -86,10 +86,9 @@ def best_items(
                 break
 
 
-@kernel
-def mark_hits(lists: Codes, users: Codes, indptr: Array, liked: Codes, width: int, hits: Array) -> None:
-    """Whether each listed item is in its user's row of `liked`."""
-    owner = np.full(width, -1, np.int32)
+@plain_kernel
+def mark_hits(lists: Codes, users: Codes, indptr: Array, liked: Codes, owner: Codes, hits: Array) -> None:
+    """Whether each listed item is in its user's row of `liked`. `owner` is work space: a -1 for each item."""
     for row in range(len(users)):
         for n in range(indptr[users[row]], indptr[users[row] + 1]):
             if liked[n] >= 0:

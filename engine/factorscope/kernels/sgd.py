@@ -3,14 +3,14 @@
 import numpy as np
 
 from factorscope.kernels.arrays import Codes, Floats
-from factorscope.kernels.jit import kernel
+from factorscope.kernels.jit import plain_kernel
 from factorscope.kernels.rng import roll
 from factorscope.kernels.simd import LANES, fma, load, mul, prefetch, splat, store, total
 
 _AHEAD = 6  # ratings between asking for a vector and using it
 
 
-@kernel
+@plain_kernel
 def descend(
     users: Codes, items: Codes, targets: Floats,
     P: Floats, Q: Floats, user_bias: Floats, item_bias: Floats, lr: np.float32, reg: np.float32,
@@ -38,7 +38,7 @@ def descend(
             store(Q, i * k + f, fma(step, p, mul(decay, q)))
 
 
-@kernel
+@plain_kernel
 def shuffle(users: Codes, items: Codes, values: Floats, key: int) -> None:
     """Fisher and Yates's shuffle of the three arrays together."""
     for n in range(len(users) - 1, 0, -1):

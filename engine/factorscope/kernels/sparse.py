@@ -3,13 +3,13 @@
 import numpy as np
 
 from factorscope.kernels.arrays import Array, Codes, Floats
-from factorscope.kernels.jit import kernel
+from factorscope.kernels.jit import plain_kernel
 from factorscope.kernels.simd import LANES, prefetch
 
 _AHEAD = 6
 
 
-@kernel
+@plain_kernel
 def scatter(rows: Codes, columns: Codes, values: Codes, free: Array, to_columns: Codes, to_values: Codes) -> None:
     """Move each entry to the next free position of its row. `free` starts as a copy of the indptr."""
     for n in range(len(rows)):
@@ -19,7 +19,7 @@ def scatter(rows: Codes, columns: Codes, values: Codes, free: Array, to_columns:
         to_columns[at], to_values[at] = columns[n], values[n]
 
 
-@kernel
+@plain_kernel
 def rows_times_dense(rows: Codes, indptr: Array, indices: Codes, values: Floats, dense: Floats, out: Floats) -> None:
     """out += some rows of a sparse matrix, times a dense one."""
     width = dense.shape[1]
@@ -32,7 +32,7 @@ def rows_times_dense(rows: Codes, indptr: Array, indices: Codes, values: Floats,
                 out[place, f] += value * dense[column, f]
 
 
-@kernel
+@plain_kernel
 def rows_times_sparse(
     rows: Codes, indptr: Array, indices: Codes, values: Floats,
     other_indptr: Array, other_indices: Codes, other_values: Floats, out: Floats,
