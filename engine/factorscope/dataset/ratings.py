@@ -261,7 +261,7 @@ class Ratings(EventLog):
         return marked
 
     def _sides(self, train: Array, test: Array, rule: SplitRule) -> tuple[Self, Self]:
-        events, ordered = self.events, self.ordered or (rule.by == "last" and self.events.times is None)
+        ordered = self.ordered or (rule.by == "last" and self.events.times is None)
         training = replace(self.take(train), split_rule=rule, ordered=ordered)
         users, items = order_of(self.users, training.user_events), order_of(self.items, training.item_events)
         training = training.renumbered(users, items).with_own_tags()  # a side at a time, to hold fewer copies

@@ -26,7 +26,7 @@ class Kernel:
         self._function, self._inlined, self._allocates = function, inlined, allocates
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        return (self._function if self._inlined else self.dispatcher)(*arguments, **keywords)
+        return self.interpreted(*arguments) if self._inlined else self.dispatcher(*arguments, **keywords)
 
     def interpreted(self, *arguments: Any) -> Any:
         """Run as plain Python, for a job so small that importing numba would be most of it."""

@@ -76,7 +76,7 @@ class Factors(Scorer):
         """An unknown user or item has no vector and no bias."""
         scores = np.empty(len(users), np.float32)
         learnt = self.P, self.Q, self.user_bias, self.item_bias
-        score = pair_scores.interpreted if len(users) * self.P.shape[1] <= _FEW_PRODUCTS else pair_scores
+        score = pair_scores.interpreted if len(users) * (self.P.shape[1] + 16) <= _FEW_PRODUCTS else pair_scores
         pool.map(lambda s: score(users[s], items[s], *learnt, scores[s]), chunks(len(users), 25_000))
         return np.float32(self.mean) + np.float32(self.unit) * scores
 
