@@ -154,7 +154,8 @@ def test_biases_reach_the_ridge_solution(dense):
 def test_neighbours(dense):
     unit = dense / np.linalg.norm(dense, axis=0)
     found, weights = np.full((ITEMS, 5), -1, np.int32), np.zeros((ITEMS, 5), F)
-    neighbours.nearest(0, *rows_of(unit.T), *rows_of(unit), F(3), np.arange(ITEMS, dtype=np.int32), found, weights)
+    ties, wanted = np.arange(ITEMS, dtype=np.int32), np.full(ITEMS, 5, np.int32)
+    neighbours.nearest(0, *rows_of(unit.T), *rows_of(unit), F(3), ties, wanted, found, weights)
     shared = (dense > 0).T.astype(float) @ (dense > 0)
     twin = unit.T @ unit * shared / (shared + 3) * (1 - np.eye(ITEMS))
     np.testing.assert_allclose(np.sort(weights), np.sort(twin)[:, -5:], atol=1e-6)

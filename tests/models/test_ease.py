@@ -12,11 +12,11 @@ from factorscope.models.base.itemwise import without_long_rows
 from tests.benchmarks.synthetic import generate
 
 
-def weights(X, reg, solver, emphasis=None):
+def weights(X, reg, solver):
     from scipy.sparse import csr_array
 
     with Pool() as pool:
-        steps = ease.fit_weights(CSR.from_scipy(csr_array(X)), X.shape[1], reg, pool, emphasis, solver)
+        steps = ease.fit_weights(CSR.from_scipy(csr_array(X)), X.shape[1], reg, pool, solver)
         try:
             while True:
                 next(steps)
@@ -33,16 +33,14 @@ def X():
 
 
 @pytest.mark.parametrize("head", [0, 10, 40])
-@pytest.mark.parametrize("emphasized", [False, True])
-def test_with_every_neighbour_the_sparse_form_is_exact(X, head, emphasized, monkeypatch):
+def test_with_every_neighbour_the_sparse_form_is_exact(X, head, monkeypatch):
     monkeypatch.setattr(ease, "_HEAD", head)
-    emphasis = tuple(np.linspace(0.5, 2, size, dtype=np.float32) for size in X.shape) if emphasized else None
-    exact = weights(X, 20, "exact", emphasis)
-    assert np.linalg.norm(weights(X, 20, "sparse", emphasis) - exact) < 0.06 * np.linalg.norm(exact)
+    exact = weights(X, 20, "exact")
+    assert np.linalg.norm(weights(X, 20, "sparse") - exact) < 0.06 * np.linalg.norm(exact)
 
 
 def test_each_column_is_a_ridge_regression_on_the_nearest_items(X, monkeypatch):
-    monkeypatch.setattr(ease, "_NEIGHBOURS", (8, 8))
+    monkeypatch.setattr(ease, "_MANY", 8)
     W, gram = weights(X, 20, "sparse"), X.T @ X + 20 * np.eye(40)
     for item in (0, 13, 39):
         near = np.argsort(-gram[item] / np.sqrt(gram.diagonal()))[1:9]
@@ -53,7 +51,7 @@ def test_each_column_is_a_ridge_regression_on_the_nearest_items(X, monkeypatch):
 
 
 def test_a_rare_item_points_to_a_popular_one_that_has_no_room_for_it(X, monkeypatch):
-    monkeypatch.setattr(ease, "_NEIGHBOURS", (8, 8))
+    monkeypatch.setattr(ease, "_MANY", 8)
     X = X.copy()
     X[7, [0, 5]] = 1
     assert weights(X, 20, "sparse")[5, 0] == pytest.approx(weights(X, 20, "exact")[5, 0], rel=0.1)

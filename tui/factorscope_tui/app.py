@@ -45,6 +45,7 @@ from factorscope_tui.workbench import preferences
 from factorscope_tui.workbench.actions import Workbench
 
 PANES: tuple[type[Pane], ...] = DataPane, TrainPane, UsersPane, MapPane, ComparePane, MePane, FactorsPane
+_RESULT_PANES = ("users", "compare", "me")
 _PANE_NAMES = ", ".join(pane.NAME for pane in PANES)
 OVERVIEW, _OVERVIEW_SIZE = "overview", (156, 40)
 
@@ -248,6 +249,7 @@ class Factorscope(KeyOrderApp, inherit_bindings=False):
 
     def show_pane(self, name: str) -> None:
         self.in_view = "train" if name == OVERVIEW and not self._has_room else name
+        self.workbench.hurried = self.in_view in _RESULT_PANES
         holder, shown = self.main.query_one("#panes"), self.panes
         holder.set_class(self.in_view == OVERVIEW, "-overview")
         for pane in holder.children:

@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from factorscope.experiments import precompile
+from factorscope_data import unfinished
 from factorscope_tui.app import Factorscope
 from factorscope_tui.source import Source
 
@@ -23,7 +24,7 @@ class _Process(Factorscope):
             asyncio.get_running_loop().add_signal_handler(number, self._end)
 
     def _end(self) -> None:
-        threading.Timer(_GRACE, os._exit, [1]).start()  # a stalled link must not keep the process alive
+        threading.Timer(_GRACE, _exit, [1]).start()  # a stalled link must not keep the process alive
         self.exit()
 
 
@@ -41,7 +42,12 @@ def launch(source: Source, ascii_only: bool) -> None:
     with suppress(OSError):
         sys.stdout.flush()
         sys.stderr.flush()
-    os._exit(app.return_code or 0)  # everything is on disk, so there is no need to wait for a running kernel
+    _exit(app.return_code or 0)  # everything is on disk, so there is no need to wait for a running kernel
+
+
+def _exit(code: int) -> None:
+    unfinished.remove_all()
+    os._exit(code)
 
 
 def _report_crash(error: BaseException) -> None:
@@ -60,4 +66,4 @@ def _exit_when_terminal_closes() -> None:
     watcher = select.poll()
     watcher.register(0, 0)
     if any(event & (select.POLLHUP | select.POLLERR) for _, event in watcher.poll()):
-        os._exit(1)
+        _exit(1)

@@ -1,4 +1,4 @@
-"""Each item's nearest neighbours: among the items that share a user with it, or that are rated close to it."""
+"""Each item's nearest neighbours, among the items that share a user with it."""
 
 import numpy as np
 
@@ -6,18 +6,17 @@ from factorscope.kernels import heap
 from factorscope.kernels.arrays import Array, Codes, Floats
 from factorscope.kernels.jit import inline, kernel
 
-_WINDOW = 16
-
 
 @kernel
 def nearest(
     first: int, item_indptr: Array, raters: Codes, item_values: Floats,
     user_indptr: Array, rated: Codes, user_values: Floats,
-    shrink: np.float32, ties: Codes, neighbours: Codes, weights: Floats,
+    shrink: np.float32, ties: Codes, wanted: Codes, neighbours: Codes, weights: Floats,
 ) -> None:  # fmt: skip
     """Fill a row of `neighbours` and `weights` for each item from `first` on. Columns must have length 1.
 
-    A weight is the dot product times n / (n + shrink), for n shared users. Only positive ones are kept.
+    A weight is the dot product times n / (n + shrink), for n shared users. Each item keeps its `wanted`
+    largest positive ones.
     """
     sums = np.zeros((len(ties), 2), np.float32)  # the product and n, side by side in the cache
     touched = np.empty(len(ties) + 1, np.int32)
@@ -27,29 +26,9 @@ def nearest(
             user, value = raters[n], item_values[n]
             for m in range(np.uint64(user_indptr[user]), np.uint64(user_indptr[user + 1])):
                 met = _meet(sums, touched, met, rated[m], value * user_values[m])
-        _keep_best(item, touched[:met], sums, shrink, ties, neighbours[row], weights[row])
-
-
-@kernel
-def adjacent(
-    first: int, item_indptr: Array, places: Codes, users: Codes, rated: Codes, ties: Codes,
-    neighbours: Codes, weights: Floats,
-) -> None:  # fmt: skip
-    """The same, where a weight is the sum of 1/d over the times that two items are d apart in a user's timeline.
-
-    `users` and `rated` are all timelines, end to end, and `places` has each item's positions in them.
-    """
-    sums = np.zeros((len(ties), 2), np.float32)
-    touched = np.empty(len(ties) + 1, np.int32)
-    closeness = (1 / np.maximum(np.arange(_WINDOW + 1), 1)).astype(np.float32)
-    for row in range(len(neighbours)):
-        item, met = first + row, np.uint64(0)
-        for n in range(item_indptr[item], item_indptr[item + 1]):
-            place = places[n]
-            for near in range(max(place - _WINDOW, 0), min(place + _WINDOW + 1, len(rated))):
-                if users[np.uint64(near)] == users[place]:
-                    met = _meet(sums, touched, met, rated[np.uint64(near)], closeness[np.uint64(abs(near - place))])
-        _keep_best(item, touched[:met], sums, np.float32(0), ties, neighbours[row], weights[row])
+        _keep_best(
+            item, touched[:met], sums, shrink, ties, neighbours[row, : wanted[item]], weights[row, : wanted[item]]
+        )
 
 
 @inline

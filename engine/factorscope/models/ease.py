@@ -11,7 +11,9 @@ from factorscope.compute.pool import Pool, chunks
 from factorscope.dataset.ratings import Ratings
 from factorscope.errors import DivergedError
 from factorscope.inference.scorers.weights import DenseWeights, LowRankWeights, SparseWeights, Weights
-from factorscope.kernels.arrays import Array, Floats
+from factorscope.kernels.arrays import Array, Codes
+from factorscope.kernels.neighbours import nearest
+from factorscope.kernels.regression import head_block, regress
 from factorscope.models.base.itemwise import ItemwiseModel, kept_neighbours, without_long_rows
 from factorscope.models.base.settings import Value, setting
 from factorscope.models.base.trainer import SearchAxis, SearchSpace, Step
@@ -21,10 +23,12 @@ _MOST_THIN_ITEMS = 50_000  # past this, scoring through thin weights is too slow
 # of implicit ALS.
 _EXACT_ORDERS = 3_000, 20_000
 _OPERATIONS_PER_CELL = 200_000
-# Neighbours for each item: between these bounds, as many as keep the number of weights to _MOST_WEIGHTS.
-_NEIGHBOURS = 30, 300
-_MOST_WEIGHTS = 20_000_000
 _HEAD = 2_048  # the most popular items, whose similarities to each other are all kept
+# A regression costs the square of its neighbours. Popular items, which fill most lists, get many; the others get fewer,
+# and fewer still where they would have over _MOST_WEIGHTS in all.
+_MANY, _FEWER, _FEWEST = 300, 100, 30
+_POPULAR_USERS = 100
+_MOST_WEIGHTS = 15_000_000
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -45,18 +49,13 @@ class EASE(ItemwiseModel):
     reg: float | None = setting("L2 regularization of the weights", limits=(0.01, 1e9), search=(5.0, 5000.0))
     solver: str | None = setting("The exact inverse, or regressions on neighbours", choices=("exact", "sparse"))
 
-    @staticmethod
-    def order(train: Ratings) -> int:
-        """The side of the matrix that the exact solver inverts."""
-        return _order(*train.shape)
-
     def derived(self, train: Ratings) -> dict[str, Value]:
         return super().derived(train) | {"solver": solver_for(*train.shape, len(train.cells))}
 
     def require_memory(self, train: Ratings) -> None:
-        order, items = self.order(train), len(train.items)
+        order, items = _order(*train.shape), len(train.items)
         if (self.solver or solver_for(*train.shape, len(train.cells))) == "sparse":
-            size = 32 * (items * _neighbours_for(items) + len(train.cells))
+            size = 32 * (int(_neighbours_for(train.item_counts, train.item_ranks).sum()) + len(train.cells))
             memory.require(size, f"EASE on {items:,} items", "Keep only the most rated items, or a sample of users.")
         else:
             size = 4 * items * (items + 2000) if order == items else 4 * order * (items + 6 * order)
@@ -67,14 +66,8 @@ class EASE(ItemwiseModel):
 
     def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
         assert self.reg is not None
-        histories = self.input_rows(train, train.by_user)
-        emphasis = self.emphasis(train, histories)
-        weights = yield from fit_weights(histories, train.shape[1], self.reg, pool, emphasis, self.solver)
-        yield Step(1, 1, weights)
-
-    def emphasis(self, train: Ratings, histories: CSR) -> tuple[Floats, Floats] | None:
-        """What each row and each column of X is multiplied by for the fit, if anything."""
-        return None
+        X = self.input_rows(train, train.by_user)
+        yield Step(1, 1, (yield from fit_weights(X, train.shape[1], self.reg, pool, solver=self.solver)))
 
 
 def solver_for(users: int, items: int, cells: int) -> str:
@@ -84,20 +77,15 @@ def solver_for(users: int, items: int, cells: int) -> str:
 
 
 def fit_weights(
-    X: CSR, items: int, reg: float, pool: Pool, emphasis: tuple[Floats, Floats] | None = None, solver: str | None = None
+    X: CSR, items: int, reg: float, pool: Pool, solver: str | None = None
 ) -> Generator[Step, None, Weights]:
-    """EASE for any users × `items` matrix, in which rows and columns may be empty. The scorer's histories are X.
-
-    `emphasis` has a factor for each row and each column of X, which holds during the fit only.
-    """
+    """EASE for any users × `items` matrix, in which rows and columns may be empty. The scorer's histories are X."""
     users = len(X.indptr) - 1
-    for_items = np.ones(items, np.float32) if emphasis is None else emphasis[1]
-    scaled = X if emphasis is None else X.scaled(*emphasis)
     if (solver or solver_for(users, items, len(X.values))) == "sparse":
-        return SparseWeights(X, (yield from _sparse_weights(scaled, reg, for_items, pool)))
-    by_item, order = scaled.transposed(tally(X.indices, items)), _order(users, items)
+        return SparseWeights(X, (yield from _sparse_weights(X, items, reg, pool)))
+    by_item, order = X.transposed(tally(X.indices, items)), _order(users, items)
     thin = order < items
-    G = linalg.product(*((scaled, by_item) if thin else (by_item, scaled)), order, pool)
+    G = linalg.product(*((X, by_item) if thin else (by_item, X)), order, pool)
     G[np.diag_indices(order)] += reg
     for share in linalg.invert(G, pool):
         yield Step(round(95 * share), 100)
@@ -107,10 +95,8 @@ def fit_weights(
         L = linalg.product(by_item, linalg.square_root(G).astype(np.float32), order, pool)
         explained = np.einsum("ik,ik->i", L, L)
         gain = 1 / np.maximum(1 - explained, np.float32(1e-6))
-        L *= for_items[:, None]
-        return LowRankWeights(X, L, gain / for_items**2, explained * gain)
-    G /= -G.diagonal() * for_items
-    G *= for_items[:, None]
+        return LowRankWeights(X, L, gain, explained * gain)
+    G /= -G.diagonal()
     np.fill_diagonal(G, 0)
     return DenseWeights(X, G)
 
@@ -119,34 +105,32 @@ def _order(users: int, items: int) -> int:
     return users if 2 * users < items <= _MOST_THIN_ITEMS else items
 
 
-def _neighbours_for(items: int) -> int:
-    return int(np.clip(_MOST_WEIGHTS // items, *_NEIGHBOURS))
+def _neighbours_for(counts: Array, ranks: Codes) -> Codes:
+    fewer = np.clip(_MOST_WEIGHTS // len(counts), _FEWEST, _FEWER)
+    return np.where((ranks < _HEAD) | (counts >= _POPULAR_USERS), _MANY, fewer).astype(np.int32)
 
 
-def _sparse_weights(X: CSR, reg: float, for_items: Floats, pool: Pool) -> Generator[Step, None, CSR]:
-    squares = np.full(len(for_items), reg, np.float32)
+def _sparse_weights(X: CSR, items: int, reg: float, pool: Pool) -> Generator[Step, None, CSR]:
+    squares = np.full(items, reg, np.float32)
     np.add.at(squares, X.indices, np.square(X.values))
     norms = np.sqrt(squares)
-    sources, targets, weights = yield from _regressions(
-        X._replace(values=X.values / norms[X.indices]), len(norms), pool
-    )
-    weights *= (for_items / norms)[sources]
-    weights *= (norms / for_items)[targets]
-    return CSR.group(sources, targets, weights, tally(sources, len(norms)))
+    sources, targets, weights = yield from _regressions(X._replace(values=X.values / norms[X.indices]), items, pool)
+    weights /= norms[sources]
+    weights *= norms[targets]
+    return CSR.group(sources, targets, weights, tally(sources, items))
 
 
 def _regressions(X: CSR, items: int, pool: Pool) -> Generator[Step, None, list[Array]]:
     """The source, target and weight of each entry of W, where C = XᵀX + diag(ridge) has a diagonal of ones."""
-    from factorscope.kernels.neighbours import nearest
-    from factorscope.kernels.regression import head_block, regress
-
-    counts, most = tally(X.indices, items), _neighbours_for(items)
+    counts = tally(X.indices, items)
     ranks = np.argsort(np.argsort(-counts, kind="stable")).astype(np.int32)
+    wanted = _neighbours_for(counts, ranks)
     head = np.zeros((min(_HEAD, items),) * 2, np.float32)
     head_block(*(X := without_long_rows(X)), ranks, head)
     by_item = X.transposed(counts)
-    C = yield from kept_neighbours(nearest, (*by_item, *X, np.float32(0), ranks), by_item.indptr, most, pool, 0.5)
-    del X, by_item
+    given = *by_item, *X, np.float32(0), ranks, wanted
+    C = yield from kept_neighbours(nearest, given, by_item.indptr, _MANY, pool, share=0.5)
+    del X, by_item, given
     weights = np.empty_like(C.values)
 
     def solve(rows: slice) -> None:
@@ -155,17 +139,17 @@ def _regressions(X: CSR, items: int, pool: Pool) -> Generator[Step, None, list[A
     for batch in chunks(len(spans := chunks(items, 256)), 8 * pool.threads):
         pool.map(solve, spans[batch])
         yield Step(50 + 45 * batch.stop // len(spans), 100)
-    targets, mirrored = C.rows, _without_room(C, most)
+    targets, mirrored = C.rows, _without_room(C, wanted)
     entries = (C.indices, targets[mirrored]), (targets, C.indices[mirrored]), (weights, weights[mirrored])
     return [np.concatenate(pair) for pair in entries]
 
 
-def _without_room(C: CSR, most: int) -> Array:
+def _without_room(C: CSR, wanted: Codes) -> Array:
     """The entries of rare items, which kept all their neighbours, for popular ones that had no room for them.
 
     G is symmetric, so such a weight serves in both directions. Otherwise a rare item would point to nothing popular.
     """
-    full, some = C.counts == most, C.counts > 0
+    full, some = C.counts == wanted, C.counts > 0
     floors = np.zeros(len(full), np.float32)
     floors[some] = np.minimum.reduceat(C.values, C.indptr[:-1][some])
     floors *= full * np.float32(0.99999)  # the two sides of C differ by rounding

@@ -54,7 +54,8 @@ class ItemKNN(ItemwiseModel):
         assert self.neighbours and self.shrink is not None
         by_user = without_long_rows(self._unit_columns(train).transposed(train.user_counts))
         by_item = by_user.transposed(train.item_counts)
-        given = *by_item, *by_user, np.float32(self.shrink), train.item_ranks
+        wanted = np.full(len(train.items), self.neighbours, np.int32)
+        given = *by_item, *by_user, np.float32(self.shrink), train.item_ranks, wanted
         W = yield from kept_neighbours(nearest, given, by_item.indptr, self.neighbours, pool)
         yield Step(1, 1, SparseWeights(self.input_rows(train, train.by_user), W))
 

@@ -16,6 +16,7 @@ from factorscope_tui.workbench.questions import Questions, StartWorker
 class Background:
     def __init__(self, post: Post, start_worker: StartWorker) -> None:
         self.state, self.pace = State(), PACES[0]
+        self.hurried = False  # the pane in view shows only finished runs, so training is not slowed to its pace
         self.message: Message | None = None
         self.tried: Source | None = None  # the last source that was asked for
         self.failures: list[BaseException] = []

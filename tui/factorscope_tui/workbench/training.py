@@ -146,8 +146,11 @@ class TrainingActions(Background):
             if traced:
                 self._send_trace(job, state, trace)
 
+        def pace() -> float:
+            return self.pace * (paced and job.watched and not self.hurried)
+
         with self._live_views(job, state, enabled=paced) as show_model:
-            trace = tasks.train(job, training, False, lambda: self.pace * (paced and job.watched), show, show_model)
+            trace = tasks.train(job, training, False, pace, show, show_model)
             job.report("Saving the run")
             run = fs.Run.of(training)
             if twin := _duplicate(run, state.runs):
