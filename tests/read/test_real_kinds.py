@@ -123,6 +123,7 @@ def test_known_names(read, header, columns):
         (range(1, 11), 0, 0.6),
         (range(1, 6), 0, 0.45),
         (range(1, 6), 9, 0.1),
+        (range(4, 6), 99, 0.5),
         (range(1, 6), -999, 0.01),
         (range(101), 999, 0.3),
         (np.arange(-1000, 1001, 7) / 100, 99, 0.7),
@@ -189,6 +190,7 @@ def test_a_zero_or_one_for_every_pair_is_counts(read, form):
         "2024/05/01 11:00:00 AM GMT-5",
         "2024-05-01T18:00:00+02:00",
         "Wed May 01 16:00:00 +0000 2024",
+        "2024/05/01 12:00:00 PM EDT",
         "20240501160000",
         "202405011600",
         "20240501T160000Z",
@@ -221,6 +223,7 @@ def test_thousands_or_decimals_are_asked_about(read):
     [
         ("time,date", "7,2024-05-01", "90,2020-01-01"),
         ("date,time", "2024-05-01,6:00 PM", "2024-05-01,09:00:00"),
+        ("month,day,changed_on", "1,1,2024-05-01", "1,9,2020-01-01"),
         ("updated_at", "2024-05-01", "2020-01-01"),
         ("release_date,transaction_timestamp", "1999-01-01,2024-05-01", "1999-01-01,2020-01-01"),
     ],
@@ -343,3 +346,25 @@ def test_a_table_of_many_columns(read, as_frame):
     frame = pd.DataFrame(matrix, pd.Index(list("abcd"), name="user")).add_prefix("i")
     ratings = fs.load(frame) if as_frame else read(frame.to_csv())
     assert rows(ratings) == [(*pair, value) for pair, value in frame.stack().dropna().items()]
+
+
+def test_comments_above_a_graph_file(read):
+    assert rows(read("% bip weighted\n% 2 2 1\n1 1 4 1011111111\n2 1 5 1011111111\n"))[0] == (1, 1, 4, 1011111111)
+
+
+def test_a_header_of_letters_is_no_row(read):
+    assert "--columns user=u,item=i" in answers(read, "u,i,y,t\n1,1,0,5\n1,2,1,6\n")
+
+
+def test_the_day_of_a_month_is_no_time(read):
+    assert read("user,item,rating,year,month,day\n1,1,3,2020,1,9\n2,1,4,2024,5,1\n").events.times is None
+
+
+def test_closes_beside_volumes(read):
+    ratings = read("Date,Close_A,Close_B,Volume_A\n2024-05-01,1.25,2.25,100\n2024-05-02,1.35,2.15,200\n")
+    assert (ratings.items.values.tolist(), ratings.notes["unused_columns"]) == (["Close_A", "Close_B"], ["Volume_A"])
+
+
+def test_sequences_of_one_length_are_asked_about(read):
+    text = "".join(f"{user} {user + 50} {user + 90} {user + 7} {user + 3}\n" for user in range(30))
+    assert len(read(text, **answers(read, text)["--columns sequences"])) == 120

@@ -21,6 +21,8 @@ _DAYS = (
 )
 DATE = re.compile(rf"(([a-z]+,? )?({'|'.join(_DAYS)})([ TZ,+].*)?|\d{{4}}-\d\d)", re.I)
 CLOCK = re.compile(r"(?i)\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?")
+# The zones that e-mail's RFC 2822 names, and Central Europe's. dateutil knows only the local one.
+_ZONES = {"EDT": -4, "EST": -5, "CDT": -5, "CST": -6, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8, "CET": 1, "CEST": 2}
 _COMPACT = {8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 
 
@@ -41,6 +43,9 @@ def from_text(texts: pd.Series, order: str | None = None) -> Array:
     if len(rest := rest[rest.str.fullmatch(DATE.pattern, case=False, na=False)]):
         # dateutil takes "GMT+2" in the POSIX sense, as two hours west. Browsers and people mean east.
         rest = rest.str.replace(r"(GMT|UTC) ?([-+]\d)", r"\2", regex=True).str.replace(r" \(.*\)$", "", regex=True)
+        rest = rest.replace(
+            {rf"(\d|[AP]M) {name}\b": rf"\1 {hours:+03}00" for name, hours in _ZONES.items()}, regex=True
+        )
         rest = _year_first(rest, order)
         dates = dates.fillna(_parsed(rest, "ISO8601"))
         dates = dates.fillna(_parsed(rest[dates[rest.index].isna()], "mixed"))

@@ -120,11 +120,12 @@ def named_times(table: Table, roles: Roles) -> list[int]:
     left = _left(table, roles)
     plain = {place: names.plain(table.names[place]) for place in left}
     known = [place for tier in names.ROLES["time"] for place in left if plain[place] in tier]
+    counted = [at for at in known if plain[at] != "day" or "month" not in plain.values()]  # not the day of a month
     others = [at for at in left if names.TIMES.fullmatch(plain[at]) and not names.NOT_EVENT_TIMES.fullmatch(plain[at])]
     return (
         [place for place in known if mostly(is_time, table.sample(place))][:1]
         or [place for place in others if mostly(is_time, table.sample(place))]
-        or [place for place in known if mostly(is_number, table.sample(place))][:1]
+        or [place for place in counted if mostly(is_number, table.sample(place))][:1]
     )
 
 
@@ -167,17 +168,20 @@ def _by_place(table: Table, told: Told, roles: Roles, wanted: list[str]) -> Role
         valued = [place for place in left if mostly(is_value, table.sample(place))]
         # Among further columns, a third one with many values is as likely a category's number.
         if valued[:1] != left[:1] or (len(left) > 1 and len(set(table.sample(left[0]))) > wide.MOST_LEVELS):
-            raise _which(table, told, "rating", valued)
+            more = [told.answer("a user and their items on each line", sequences="")] * (
+                valued == left and not table.typed
+            )
+            raise _which(table, told, "rating", valued, more)
         roles["rating"] = left[0]
     return roles
 
 
-def _which(table: Table, told: Told, role: str, places: list[int]) -> DataError:
+def _which(table: Table, told: Told, role: str, places: list[int], more: Sequence[Answer] = ()) -> DataError:
     answers = [told.answer(f"{label(table, at)} is the {role}", **{role: label(table, at)}) for at in places]
     if role not in ("user", "item"):
         none = "each row counts once" if role == "rating" else f"there is no {role}"
         answers[_MOST_ANSWERS:] = [told.answer(none, **{role: OFF})]
-    return _doubt(table, f"It is not clear which column is the {role}", answers[: _MOST_ANSWERS + 1])
+    return _doubt(table, f"It is not clear which column is the {role}", [*answers[: _MOST_ANSWERS + 1], *more])
 
 
 def _no_ids(table: Table, told: Told, roles: Roles) -> DataError:
@@ -187,7 +191,9 @@ def _no_ids(table: Table, told: Told, roles: Roles) -> DataError:
     left = [place for place in unknown if _holds_ids(table, place)]
     left.sort(key=lambda place: not names.plain(table.names[place]).endswith("id"))
     if "user" in roles or "item" in roles:
-        return _which(table, told, "item" if "user" in roles else "user", left)
+        return _which(
+            table, told, "item" if "user" in roles else "user", left, _layouts(table, told)[: "user" in roles]
+        )
     pairs = permutations([label(table, place) for place in left[:3]], 2)
     answers = [told.answer(f"{user} is the user, and {item} the item", user=user, item=item) for user, item in pairs]
     return _doubt(

@@ -1,6 +1,7 @@
 """Text that is grouped by user or by item: a user and their items on each line, and the Netflix Prize's blocks."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
@@ -16,8 +17,9 @@ from factorscope.read.text import TextTable
 def is_sequences(start: bytes) -> bool:
     """Lines of many lengths, with blanks between ids, each of which starts with another id."""
     rows = [row for line in start.splitlines()[:HEAD_ROWS] if (row := line.split())]
-    widths = set(map(len, rows))
-    if len(widths) < 3 or max(widths) < 5 or len({row[0] for row in rows}) < len(rows):
+    widths = Counter(map(len, rows))
+    ragged = len(widths) > 2 or max(widths.values(), default=0) <= 0.75 * len(rows)  # not a table with a broken row
+    if not ragged or max(widths, default=0) < 5 or len({row[0] for row in rows}) < len(rows):
         return False
     return b"\t\t" not in start and all(re.fullmatch(rb"[A-Za-z_]*\d\w*", cell) for row in rows for cell in row[:20])
 

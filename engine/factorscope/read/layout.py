@@ -94,9 +94,9 @@ def _named_header(records: list[Record]) -> int | None:
 
 
 def _first_full_row(records: list[Record], width: int) -> int:
-    """A title is too short, or is one cell that a spreadsheet has padded."""
+    """A title is too short, is one cell that a spreadsheet has padded, or is a comment of a graph file."""
     full = (place for place, (_, cells) in enumerate(records) if len(cells) == width and sum(map(bool, cells)) > 1)
-    return next(full, 0)
+    return next((place for place in full if records[place].cells[0] != "%"), 0)
 
 
 def _full_rows(records: list[Record], width: int) -> list[list[str]]:
@@ -118,7 +118,7 @@ def _is_header(first: list[str], body: list[list[str]]) -> bool:
         return True
     columns = list(islice(zip(*body, strict=True), min(len(first), _JUDGED_COLUMNS)))
     valued = [place for place, column in enumerate(columns) if mostly(is_value, column) or mostly(is_time, column)]
-    words = [place for place in valued if _is_word(first[place])]
+    words = [place for place in valued if _is_word(first[place], mostly(is_number, columns[place]))]
     if len(first) > 4 and (words == [0] or any(is_empty(row[1]) for row in body)):
         return all(first[1:])  # a matrix whose items are numbers
     return bool(words) and words == [place for place in valued if first[place]]
@@ -131,5 +131,5 @@ def _names_a_column(first: list[str], body: list[list[str]]) -> bool:
     return bool(known) and (known[0] == 0 or not any(map(is_number, first)))
 
 
-def _is_word(cell: str) -> bool:
-    return not (is_value(cell) or is_time(cell) or is_empty(cell))
+def _is_word(cell: str, above_numbers: bool) -> bool:
+    return not ((is_number if above_numbers else is_value)(cell) or is_time(cell) or is_empty(cell))

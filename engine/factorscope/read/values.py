@@ -69,12 +69,12 @@ def _sample(values: Array) -> tuple[Array, Array]:
 
 
 def _scale_end(sample: Array, levels: Array) -> float:
-    """The level below the first gap that is as wide as the scale under it, with rare values or just one above."""
+    """The level below the first gap that is as wide as the scale under it, with only rare values or few above."""
     below = np.arange(1, len(levels))  # how many levels are under each gap
     spans = levels[:-1] - np.where(levels[:-1] > 0, np.maximum(levels[0], -levels[:-1]), levels[0])
     factors = np.where((below > 3) & (below <= 30) & (len(sample) > _FEW), 1, np.where(below > 2, 3, 20))
     rare = np.searchsorted(np.sort(sample), levels[:-1], "right") >= 0.95 * len(sample)
-    ends = (below > 1) & (np.diff(levels) >= factors * spans) & (rare | (below >= len(levels) - 2) & (below > 2))
+    ends = (below > 1) & (np.diff(levels) >= factors * spans) & (rare | (below >= len(levels) - 2))
     return float(levels[ends.argmax() if ends.any() else -1])
 
 

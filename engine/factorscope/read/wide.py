@@ -1,5 +1,6 @@
 """Tables with a row for each user or date, and a column for each item."""
 
+import re
 from typing import NamedTuple
 
 from factorscope.errors import AmbiguousDataError, Answer, DataError
@@ -85,7 +86,7 @@ def plan(table: Table, told: Told, label: int | None, kind: str | None) -> Plan:
         raise AmbiguousDataError(f"{table.name}: the first row holds values, not items' ids.", matrix_answers(told))
     dated = kind == "prices" or _is_dated(table, label)
     sample = [table.sample(place) for place in places[:JUDGED_COLUMNS]]
-    if dated and kind is None and len(table.head) > 5 and _share_a_scale(sample):
+    if dated and kind is None and len(table.head) > 5 and _is_survey(sample):
         readings = {"ratings": "a survey, with a row for each person", "prices": "a row for each date"}
         answers = [Answer(text, {"kind": one}) for one, text in readings.items()]
         raise AmbiguousDataError(
@@ -94,6 +95,8 @@ def plan(table: Table, told: Told, label: int | None, kind: str | None) -> Plan:
     prices = dated and kind in (None, "prices")
     if prices and {"open", "high", "low", "close"} <= set(map(names.plain, items[:JUDGED_COLUMNS])):
         raise DataError(f"{table.name} has the open, high, low and close of one asset. Give each asset a column.")
+    if prices and (closes := [at for at in places if re.search(r"(^|[ _.])close([ _.]|$)", table.names[at], re.I)]):
+        places = closes  # as in Close_AAPL beside Volume_AAPL
     if not prices and names.plain(items[-1]) in names.TOTALS:  # ALL is a ticker
         raise DataError(f"{table.name}: the last column, {items[-1]!r}, sums up the others. Remove it.")
     return Plan(label, dated, places, prices)
@@ -112,6 +115,13 @@ def _is_dated(table: Table, place: int) -> bool:
 
 def _has_values(cells: list[str]) -> bool:
     return mostly(is_value, cells) or all(map(is_empty, cells))
+
+
+def _is_survey(columns: list[list[str]]) -> bool:
+    """Whether a few whole or half numbers come again and again, as prices do not."""
+    filled = [cell for cells in columns for cell in cells if not is_empty(cell)]
+    coarse = not any(re.search(r"[.,](?![05]0*$)", cell) for cell in filled)
+    return coarse and len(filled) > 2 * len(set(filled)) and (_share_a_scale(columns) or max(map(len, filled)) < 3)
 
 
 def _share_a_scale(columns: list[list[str]]) -> bool:
