@@ -5,10 +5,10 @@ from typing import Any, ClassVar, Literal
 
 from factorscope.compute.pool import Pool
 from factorscope.dataset.ratings import Ratings
+from factorscope.inference.cold_start import by_attributes
 from factorscope.inference.explanation import Attribution
 from factorscope.inference.query import Query
 from factorscope.inference.scorers.base import Scorer
-from factorscope.inference.scorers.factors import Factors
 
 
 class Algorithm(ABC):
@@ -49,4 +49,4 @@ class Algorithm(ABC):
 
     def score_new_users(self, scorer: Scorer, query: Query, pool: Pool) -> Scorer:
         """A scorer whose users are those of `query`, who have no events but may have features."""
-        return Factors.ranking(query.train.item_counts, len(query))
+        return by_attributes(query)

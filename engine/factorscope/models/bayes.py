@@ -16,7 +16,7 @@ from factorscope.models.base.factor import Contributions, ExplicitModel, FactorM
 from factorscope.models.base.settings import epochs_setting, factors_setting
 from factorscope.models.base.trainer import Step
 from factorscope.models.baselines import bias_shrinkage, fit_biases
-from factorscope.models.gibbs import Side, exposure
+from factorscope.models.gibbs import Side, side_information
 
 _BATCH = 5  # sweeps; so few that the vectors have not rotated, and can be averaged as they are
 
@@ -28,9 +28,9 @@ class BayesianMF(FactorModel, ExplicitModel):
         r = μ + b_u + b_i + p_u·q_i + e,   e ~ Normal(0, 1 / (τ·a_u·a_i))
         (p_u, b_u) ~ Normal(f_u·W, Λ⁻¹), and the same for items
 
-    f is an embedding of who rated what, so a row with few ratings starts from the rows that it resembles. τ,
-    the noise levels a, W and Λ are sampled too: there is no `reg` to set. A prediction is the mean over the
-    sweeps, which is kept as one pair of factor matrices, so memory does not grow with `epochs`.
+    f holds the row's features and an embedding of who rated what, so a row with few ratings starts from the rows
+    that it resembles. τ, the noise levels a, W and Λ are sampled too: there is no `reg` to set. A prediction is the
+    mean over the sweeps, which is kept as one pair of factor matrices, so memory does not grow with `epochs`.
     """
 
     id, title, summary = "bayes", "Bayesian MF", "The best rating predictions, each with its uncertainty"
@@ -57,9 +57,16 @@ class BayesianMF(FactorModel, ExplicitModel):
 
     def _sides(self, train: Ratings, pool: Pool) -> list[Side]:
         cells = (rows.mapped(train.scale.standardize) for rows in (train.by_user, train.by_item))
-        vectors, embeddings = self.random_vectors(train.shape, 0.1), exposure(train, self.seed, pool)
+        vectors, covariates = self.random_vectors(train.shape, 0.1), side_information(train, self.seed, pool)
         rngs = np.random.default_rng(self.seed).spawn(2)
-        return [Side(*start, self.factors) for start in zip(cells, vectors, embeddings, rngs, strict=True)]
+        return [Side(*start, self.factors) for start in zip(cells, vectors, covariates, rngs, strict=True)]
+
+    def place_items(self, train: Ratings, scorer: Scorer, pool: Pool) -> Scorer | None:
+        """A new item is as uncertain as an unknown one."""
+        if not isinstance(placed := super().place_items(train, scorer, pool), Posterior):
+            return None
+        variance = np.pad(placed.item_variance, ((0, placed.width - scorer.width), (0, 0)), "edge")
+        return replace(placed, item_variance=variance)
 
     def contributions(self, train: Ratings, learnt: Factors, items: Codes, values: Floats) -> Contributions:
         """The posterior mean, under a normal prior with the mean and covariance of the trained users."""
@@ -78,7 +85,7 @@ class BayesianMF(FactorModel, ExplicitModel):
 
 
 def _start_biases(train: Ratings, users: Side, items: Side, pool: Pool) -> None:
-    """A draw around the baseline's. From zero, the chain takes their variance for zero, and is slow to recover."""
+    """Start near the baseline's biases. From 0, their prior variance would be drawn near 0 for many sweeps."""
     reg = bias_shrinkage(train)
     baseline, error = fit_biases(train, reg, sweeps=3)
     for side, bias in ((users, baseline.user_bias), (items, baseline.item_bias)):

@@ -43,7 +43,9 @@ def tell_kind(name: str, chunks: Chunks, declared: str = "") -> FeatureKind:
         return "tags"
     if cells.mostly(cells.is_date, sample):
         return "date"
-    if np.mean([cells.is_number(value) for value in sample]) >= 0.9:
+    if (numeric := np.mean([cells.is_number(value) for value in sample])) >= 0.9:
+        if numeric < 1 and len(set(sample)) <= min(20, len(sample) / 5):  # such as 1, 2, 3 and 4+
+            return "category"
         padded = any(re.fullmatch(r"0\d+", value) for value in sample)
         return "category" if padded or _CODE_NAME.search(re.sub(r"(?<=[a-z])I[Dd]$", "_id", name)) else "number"
     if _are_tags(sample):

@@ -10,6 +10,7 @@ from factorscope.compute import memory
 from factorscope.compute.pool import Pool, chunks
 from factorscope.dataset.ratings import Ratings
 from factorscope.errors import DivergedError
+from factorscope.inference.cold_start import with_new_items
 from factorscope.inference.explanation import Attribution
 from factorscope.inference.query import Query
 from factorscope.inference.scorers.base import Scorer
@@ -64,6 +65,10 @@ class FactorModel(Model):
         effects = scorer.unit * parts.vectors @ scorer.Q[item, : scorer.rank]
         bias = parts.bias if user < 0 else scorer.user_bias[user]
         return Attribution(effects, self.exact, *scorer.fixed_parts(bias, item))
+
+    def place_items(self, train: Ratings, scorer: Scorer, pool: Pool) -> Scorer | None:
+        assert isinstance(scorer, Factors)
+        return with_new_items(train, scorer, explicit=self.gives == "stars")
 
     def require_memory(self, train: Ratings, copies: int = 2) -> None:
         size = 4 * copies * sum(train.shape) * ((self.factors or 64) + LANES)
