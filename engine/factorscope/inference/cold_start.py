@@ -21,6 +21,7 @@ _HALF_TRUSTED = 10  # ratings of an item
 _CAUTION = 3  # multiplies the penalties: the targets are shrunk estimates, whose noise looks too small
 _MOST_USERS = 20_000
 _FEWEST_USERS = 20
+_FOLDS = 5
 _RANK = 16
 
 
@@ -84,7 +85,7 @@ def with_new_items(train: Ratings, learnt: Factors, explicit: bool) -> Factors |
 def by_attributes(query: Query) -> Factors:
     """For users with no events: each item's number of users, plus what their attributes predict beyond that.
 
-    Attributes that say nothing of the trained users' items are shrunk away, which leaves the popular list.
+    Unless the attributes are shown to predict the trained users' items, this is the popular list.
     """
     train, features = query.train, query.history.user_features
     popular = Factors.ranking(train.item_counts, len(query))
@@ -112,5 +113,18 @@ def _fit_tastes(train: Ratings) -> Tastes | None:
     items = np.ascontiguousarray(randomized_svd(histories, min(_RANK, *histories.shape), random_state=0)[2].T)
     ridge, vectors = Ridge.of(matrix), histories @ items
     vectors -= vectors.mean(axis=0)
-    as_counts = np.float32(len(train.cells) * len(users) / histories.nnz)
-    return Tastes(design, ridge.fit(vectors, ridge.penalties(vectors, design.groups)), items * as_counts)
+    penalties, as_counts = ridge.penalties(vectors, design.groups), len(train.cells) * len(users) / histories.nnz
+    if not _generalizes(matrix, vectors, penalties):
+        return None
+    return Tastes(design, ridge.fit(vectors, penalties), items * np.float32(as_counts))
+
+
+def _generalizes(matrix: Sparse, targets: Floats, penalties: Floats) -> bool:
+    """Whether the regression beats the mean in cross-validation, by more than a standard error."""
+    gains = np.empty(len(targets))
+    for fold in range(_FOLDS):
+        out = np.arange(len(targets)) % _FOLDS == fold
+        predicted = Ridge.of(matrix[~out]).fit(targets[~out], penalties).predict(matrix[out])
+        errors = [np.square(targets[out] - guess).sum(axis=1) for guess in (targets[~out].mean(axis=0), predicted)]
+        gains[out] = errors[0] - errors[1]
+    return bool(gains.mean() > gains.std() / len(gains) ** 0.5)
