@@ -19,3 +19,6 @@ class Towers(Factors):
     item_feature_vectors: Floats
     user_encoder: Encoder
     user_feature_vectors: Floats  # the last one is shared by all users
+    # An update goes on from these two.
+    item_lengths: Floats  # of the item vectors before they were scaled to 1
+    squared_gradients: list[Floats]  # Adagrad's sums for the items and their features, the user features, `mixing`

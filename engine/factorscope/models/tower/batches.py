@@ -14,10 +14,14 @@ from factorscope.models.tower.histories import Histories
 
 _EXACT_EVENTS = 16  # of a history in training; at most as many again are sampled from its older events
 _MOST_EXCLUDED = 1_000  # of a user's events are kept out of the negative samples
-_POPULARITY_POWER = 0.5  # of an item's number of events, in its chance to be a negative sample
-_ID_DROPOUT = 0.15  # the share of items that go by their features alone in a step, as new items must
+_POPULARITY_POWER = 0.8  # of an item's number of events, in its chance to be a negative sample
+_ID_DROPOUT = 0.05  # the share of items that go by their features alone in a step, as new items must
 _HISTORY_DROPOUT = 0.05  # the same for users
+_BATCH_SIZES = 32, 1024
+_FEWEST_STEPS = 32  # in an epoch, which makes the batches of a small log smaller
 _BATCHES_AT_ONCE = 8
+_DISORDER = 0.7  # the deviation of the noise on `Histories.ages`, by which examples are ordered
+_REPLAY = 2  # earlier examples for each new one in an update, so that they are not forgotten
 
 
 class Lookup(NamedTuple):
@@ -29,11 +33,11 @@ class Lookup(NamedTuple):
 
     @classmethod
     def of(cls, sums: CSR) -> "Lookup":
-        rows = np.unique(sums.indices)
+        rows, counts = np.unique(sums.indices, return_counts=True)
         places = np.empty(rows.max(initial=0) + 1, np.int32)
         places[rows] = np.arange(len(rows))
         forward = sums._replace(indices=places[sums.indices])
-        return cls(rows, forward, forward.transposed(tally(forward.indices, len(rows))))
+        return cls(rows, forward, forward.transposed(counts))
 
 
 class Exclusions(NamedTuple):
@@ -67,22 +71,30 @@ class Examples:
     dropout: float
     width: int
 
-    def targets(self, histories: Histories) -> Array:
-        """The positions of the target events. A user's first has no history, and so needs their features."""
+    def targets(self, histories: Histories, rng: np.random.Generator) -> Array:
+        """The positions of an epoch's target events, roughly from old to new: what is learnt last counts most."""
         is_target = histories.strengths > 0
-        if self.user_rows is None:
+        if self.user_rows is None:  # a user's first event has nothing else to go by
             is_target[histories.indptr[:-1]] = False
-        return np.flatnonzero(is_target)
+        if histories.is_new is not None:
+            is_target &= histories.is_new | (rng.random(len(is_target), np.float32) < _REPLAY * histories.is_new.mean())
+        targets = np.flatnonzero(is_target)
+        turns = np.float32(_DISORDER) * rng.standard_normal(len(targets), np.float32)
+        if self.histories.in_order:
+            turns -= self.histories.ages[targets]
+        return targets[np.argsort(turns, kind="stable")]
 
-    def epoch(self, size: int, rng: np.random.Generator, pool: Pool) -> Iterator[Batch]:
-        """All the examples in batches of at most `size`."""
+    def epoch(self, rng: np.random.Generator, pool: Pool) -> Iterator[tuple[float, Batch]]:
+        """The batches of one epoch, each with the share of the epoch that comes before it."""
         histories = self.histories.shuffled(rng)
-        targets = rng.permutation(self.targets(histories))
+        targets = self.targets(histories, rng)
+        size = int(np.clip(len(histories.items) // _FEWEST_STEPS, *_BATCH_SIZES))
         steps = -(-len(targets) // size)
 
-        def make(job: tuple[int, np.random.Generator]) -> Batch:
+        def make(job: tuple[int, np.random.Generator]) -> tuple[float, Batch]:
             step, own_rng = job
-            return self.batch(histories, np.sort(targets[step::steps]), own_rng)
+            some = targets[step * len(targets) // steps : (step + 1) * len(targets) // steps]
+            return step / steps, self.batch(histories, np.sort(some), own_rng)
 
         for some in chunks(steps, _BATCHES_AT_ONCE):
             yield from pool.map(make, list(enumerate(rng.spawn(some.stop - some.start), some.start)))
@@ -92,9 +104,8 @@ class Examples:
         users = np.searchsorted(histories.indptr, targets, "right") - 1
         starts, stops, own_from = histories.indptr[users], targets, histories.indptr[users]
         if self.repeats:  # a basket as its own history would teach that what was just taken is not taken again
-            is_later = histories.tie_starts[targets] > starts
-            stops = np.where(is_later, histories.tie_starts[targets], targets)
-            own_from = stops
+            own_from = histories.tie_starts[targets].astype(np.int64)
+            stops = np.where(own_from > starts, own_from, targets)
         if self.user_rows is not None:
             stops = np.where(rng.random(len(users)) < _HISTORY_DROPOUT, starts, stops)
         pools = histories.pools(starts, stops, _EXACT_EVENTS, int(rng.integers(2**31)))

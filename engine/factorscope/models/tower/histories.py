@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from factorscope.compute.csr import CSR
 from factorscope.dataset.ratings import Ratings
-from factorscope.kernels.arrays import Array, Codes, Floats
+from factorscope.kernels.arrays import Array, Codes, Floats, evenly
 from factorscope.kernels.tower import pool_weights
+
+_TIME_RANKS = 1_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +23,10 @@ class Histories:
     strengths: Floats  # negative for a dislike
     tie_starts: Codes
     tie_stops: Codes
+    times: Array | None
+    in_order: bool  # if not, each history is one tie
     cumulative: Array  # for each pool, the running sum of its weights by age
+    is_new: Array | None = None  # in an update, whether each event came after the earlier fit
 
     @classmethod
     def of(cls, log: Ratings, strengths: Callable[[Floats], Floats], decays: Sequence[float]) -> "Histories":
@@ -28,16 +34,26 @@ class Histories:
 
         Unless items can be taken again, a pair counts once, with its latest rating or the sum of its counts.
         """
+        in_order = min(decays) < 1
         whole = log.repeats or log.cells is log.events
-        indptr, items, values, steps, _ = log.sequences if whole else log.cells.sequences(len(log.users), log.ordered)
+        indptr, items, values, steps, times = (
+            log.sequences if whole else log.cells.sequences(len(log.users), log.ordered)
+        )
         counts = np.diff(indptr)
-        is_first = np.diff(steps, prepend=-1) != 0 if min(decays) < 1 else np.zeros(len(items), bool)
+        is_first = np.diff(steps, prepend=-1) != 0 if in_order else np.zeros(len(items), bool)
         is_first[indptr[:-1][counts > 0]] = True
         bounds = np.append(np.flatnonzero(is_first), len(items)).astype(np.int32)
         ties = (np.repeat(side, np.diff(bounds)) for side in (bounds[:-1], bounds[1:]))
         by_age = np.array(decays, float)[:, None] ** np.arange(counts.max(initial=0))
         cumulative = np.pad(by_age.cumsum(axis=1), ((0, 0), (1, 0)))
-        return cls(indptr, items, strengths(values).astype(np.float32), *ties, cumulative)
+        return cls(indptr, items, strengths(values).astype(np.float32), *ties, times, in_order, cumulative)
+
+    def marking_new(self, log: Ratings, known: int) -> "Histories":
+        """With `is_new` for the events of `log`, which these were made of, that follow its first `known`."""
+        marked = replace(log.events, values=(np.arange(len(log.events)) >= known).astype(np.float32))
+        if not (log.repeats or log.cells is log.events):
+            marked = marked.take(log.events.is_latest)
+        return replace(self, is_new=marked.sequences(len(log.users), log.ordered).values > 0)
 
     def shuffled(self, rng: np.random.Generator) -> "Histories":
         """With the events of each tie in random order, so that nothing can be learnt from the order they came in."""
@@ -45,7 +61,17 @@ class Histories:
             return self
         order = np.arange(len(self.items), dtype=np.int32)
         order[tied] = tied[np.argsort(self.tie_starts[tied] + rng.random(len(tied)) / 2)]
-        return replace(self, items=self.items[order], strengths=self.strengths[order])
+        is_new = None if self.is_new is None else self.is_new[order]
+        return replace(self, items=self.items[order], strengths=self.strengths[order], is_new=is_new)
+
+    @cached_property
+    def ages(self) -> Floats:
+        """How old each event is: the log of its rank from the end of its user's history, and from the log's end."""
+        ages = np.log(np.repeat(self.indptr[1:], np.diff(self.indptr)) - self.tie_starts, dtype=np.float32)
+        if self.times is not None:
+            marks = np.sort(self.times)[evenly(len(self.times), _TIME_RANKS)]
+            ages += np.log(len(marks) + 1 - np.searchsorted(marks, self.times, "right"), dtype=np.float32)
+        return np.asarray(ages)
 
     def pools(self, starts: Array, stops: Array, exact: int = 2**31, phase: int = 0) -> CSR:
         """A row for each history `starts[h]:stops[h]` and pool, with the weight of each event by its position.

@@ -7,27 +7,28 @@ import numpy as np
 
 from factorscope.compute import memory
 from factorscope.compute.csr import CSR
-from factorscope.compute.pool import Pool, chunks, row_chunks
+from factorscope.compute.pool import Pool, chunks
 from factorscope.dataset.encoding import Encoder
-from factorscope.dataset.features import Features
 from factorscope.dataset.ratings import Ratings
 from factorscope.inference.explanation import Attribution
 from factorscope.inference.query import Query
 from factorscope.inference.scorers.base import Scorer
 from factorscope.inference.scorers.towers import Towers
-from factorscope.kernels.arrays import Array, Floats, evenly
+from factorscope.kernels.arrays import Array, evenly
 from factorscope.kernels.simd import LANES, aligned_zeros
 from factorscope.models.base.implicit import ImplicitModel
 from factorscope.models.base.settings import Value, epochs_setting, seed_setting, setting
 from factorscope.models.base.trainer import Step
+from factorscope.models.base.updating import WarmStart
 from factorscope.models.tower.batches import Examples
 from factorscope.models.tower.histories import Histories
 from factorscope.models.tower.network import Network, product, to_unit
+from factorscope.models.tower.towers import encode_users, item_rows, user_rows, user_sums
+from factorscope.models.tower.training import Training
 
 _SEQUENCE_DECAYS = [0.0, 0.6, 0.95]
 _SET_DECAYS = [1.0]
-_LARGEST_BATCH = 1024
-_FEWEST_STEPS = 32  # in an epoch, which makes the batches of a small log smaller
+_MANY_EVENTS = 500_000  # a larger log gets fewer epochs
 _LOSS_USERS = 500
 
 
@@ -44,15 +45,16 @@ class TwoTower(ImplicitModel):
     no order has one pool, with d = 1.
 
     Training lowers the cross-entropy of the softmax over the items that the user could take, whose sum is estimated
-    from negative samples that a batch shares. The steps are Adagrad's.
+    from negative samples that a batch shares. The steps are Adagrad's, and each epoch goes roughly from old events to
+    new ones.
     """
 
     id, title, summary, gives = "tower", "Two-tower", "Predicts the next item from the history and features", "score"
 
     factors: int = setting("Length of each user's and item's vector", 256, limits=(1, 1024), search=(32, 256))
     epochs: int | None = epochs_setting(most=40)
-    lr: float = setting("Learning rate", 0.5, limits=(1e-6, 100.0), search=(0.1, 1.5))
-    temperature: float = setting("Divides the cosine in the softmax", 0.055, limits=(0.02, 10.0), search=(0.03, 0.2))
+    lr: float = setting("Learning rate", 0.6, limits=(1e-6, 100.0), search=(0.1, 1.5))
+    temperature: float | None = setting("Divides the cosine in the softmax", limits=(0.02, 10.0), search=(0.03, 0.2))
     dropout: float = setting("Share of the factors hidden in each example", 0.4, limits=(0.0, 0.9), search=(0.0, 0.7))
     negatives: int = setting("Negative samples that a batch shares", 512, limits=(1, 16_384))
     order: str | None = setting("Whether a history is read in order, or as a set", choices=("sequence", "set"))
@@ -60,48 +62,39 @@ class TwoTower(ImplicitModel):
 
     def derived(self, train: Ratings) -> dict[str, Value]:
         """A random split hides events from anywhere in a history, so the latest ones say no more than the others."""
-        in_order = train.has_order and not (train.split_rule and train.split_rule.by == "random")
-        return super().derived(train) | {"order": "sequence" if in_order else "set", "epochs": 6}
+        in_order = _has_sequences(train) and not (train.split_rule and train.split_rule.by == "random")
+        order = self.order or ("sequence" if in_order else "set")
+        epochs, temperature = (6, 0.065) if order == "sequence" and _has_sequences(train) else (10, 0.1)
+        epochs = max(round(epochs * min(_MANY_EVENTS / len(train.events), 1) ** 0.4), 2)
+        return super().derived(train) | {"order": order, "epochs": epochs, "temperature": temperature}
 
     def idle(self, train: Ratings) -> list[str]:
-        return [] if train.has_order else ["order"]
+        return [] if _has_sequences(train) else ["order"]
 
     def require_memory(self, train: Ratings) -> None:
         users, items = train.shape
-        size = 4 * (users + 2 * items) * (self.factors + LANES) + 70 * len(train.events)
+        size = 4 * (users + 3 * items) * (self.factors + LANES) + 70 * len(train.events)
         memory.require(size, f"{self.title} on {users + items:,} users and items", "Use fewer factors.")
 
     def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
-        from scipy import sparse
-
         assert self.epochs
-        rng, (users, items) = np.random.default_rng(self.seed), train.shape
-        in_order = self.order == "sequence" and (train.ordered or train.spans_time)
-        decays = _SEQUENCE_DECAYS if in_order else _SET_DECAYS
-        item_encoder, user_encoder = Encoder.fit(train.item_features), Encoder.fit(train.user_features)
-        item_rows, user_rows = CSR.identity(items), _profiles(user_encoder, train.user_features, users)
-        if train.item_features and item_encoder.width:
-            features = item_encoder.transform(train.item_features)
-            item_rows = CSR.from_scipy(sparse.hstack([sparse.eye_array(items, format="csr"), features], format="csr"))
-        sizes = items + item_encoder.width, user_encoder.width + 1, len(decays), self.factors
-        network = Network.random(*sizes, self.temperature, rng)
-        learnt = Towers(
-            aligned_zeros(users, self.factors), aligned_zeros(items, self.factors),
-            np.zeros(users, np.float32), np.zeros(items, np.float32), self.factors, unit=1 / self.temperature,
-            decays=decays, mixing=network.mixing.vectors,
-            item_encoder=item_encoder, item_feature_vectors=network.items.vectors[items:],
-            user_encoder=user_encoder, user_feature_vectors=network.profiles.vectors,
-        )  # fmt: skip
-        histories = self._histories(train, train, decays)
-        width = learnt.Q.shape[1]
-        examples = Examples(histories, item_rows, user_rows, train.repeats, self.negatives, self.dropout, width)
-        size = int(np.clip(len(histories.items) // _FEWEST_STEPS, 32, _LARGEST_BATCH))
-        for epoch in range(self.epochs):
-            for batch in examples.epoch(size, rng, pool):
-                network.step(batch, self.lr, pool)
-            to_unit(product(item_rows, network.items.vectors, out=learnt.Q))
-            _user_tower(learnt, histories, user_rows, learnt.P, pool)
-            yield Step(epoch + 1, self.epochs, learnt)
+        decays = _SEQUENCE_DECAYS if self.order == "sequence" and _has_sequences(train) else _SET_DECAYS
+        encoders = Encoder.fit(train.item_features), Encoder.fit(train.user_features)
+        training = self._training(train, self._histories(train, train, decays), encoders, decays)
+        return training.steps(self.epochs, self.lr, pool)
+
+    def resume(self, train: Ratings, start: WarmStart, pool: Pool) -> Iterator[Step] | None:
+        """All the epochs, over the new events and a sample of the others. A first feature table needs a new fit."""
+        old = start.scorer
+        assert self.epochs and isinstance(old, Towers)
+        encoders = old.item_encoder, old.user_encoder
+        for encoder, features in zip(encoders, (train.item_features, train.user_features), strict=True):
+            if not encoder.width and Encoder.fit(features).width:
+                return None
+        histories = self._histories(train, train, old.decays).marking_new(train, start.events)
+        training = self._training(train, histories, encoders, old.decays)
+        training.start_from(start)
+        return training.steps(self.epochs, self.lr, pool)
 
     def training_loss(self, train: Ratings, scorer: Scorer, pool: Pool) -> float | None:
         """The mean cross-entropy, over the whole catalogue, of the last event of a sample of users."""
@@ -112,10 +105,10 @@ class TwoTower(ImplicitModel):
             return None
         sample = Query.of(train, train, users[evenly(len(users), _LOSS_USERS)]).history
         histories = self._histories(train, sample, scorer.decays).shuffled(np.random.default_rng(0))
-        profiles = _profiles(scorer.user_encoder, sample.user_features, len(sample.users))
+        profiles = user_rows(scorer.user_encoder, sample.user_features, len(sample.users))
 
         def losses(rows: slice) -> Array:
-            to_unit(vectors := _user_sums(scorer, histories, profiles, rows, without_last=True))
+            to_unit(vectors := user_sums(scorer, histories, profiles, rows, without_last=True))
             scores = np.float32(scorer.unit) * vectors @ scorer.Q.T
             last = histories.items[histories.indptr[1:][rows] - 1]
             return np.asarray(logsumexp(scores, axis=1) - scores[np.arange(len(last)), last])
@@ -125,8 +118,8 @@ class TwoTower(ImplicitModel):
     def fold_in(self, scorer: Scorer, query: Query, pool: Pool) -> Scorer:
         assert isinstance(scorer, Towers)
         histories = self._histories(query.train, query.history, scorer.decays)
-        profiles = _profiles(scorer.user_encoder, query.history.user_features, len(query))
-        _user_tower(scorer, histories, profiles, vectors := aligned_zeros(len(query), scorer.rank), pool)
+        profiles = user_rows(scorer.user_encoder, query.history.user_features, len(query))
+        encode_users(scorer, histories, profiles, vectors := aligned_zeros(len(query), scorer.rank), pool)
         return replace(scorer, P=vectors, user_bias=np.zeros(len(query), np.float32))
 
     def score_new_users(self, scorer: Scorer, query: Query, pool: Pool) -> Scorer:
@@ -151,8 +144,8 @@ class TwoTower(ImplicitModel):
         """The user's vector is a sum over their events and features, divided by its length, so the parts are exact."""
         assert isinstance(scorer, Towers)
         histories = self._histories(query.train, query.history, scorer.decays)
-        profiles = _profiles(scorer.user_encoder, query.history.user_features, 1)
-        vector = _user_sums(scorer, histories, profiles, slice(0, 1))
+        profiles = user_rows(scorer.user_encoder, query.history.user_features, 1)
+        vector = user_sums(scorer, histories, profiles, slice(0, 1))
         towards = scorer.Q[item] * (scorer.unit / to_unit(vector)[0])
         pools = histories.pools(histories.indptr[:1], histories.indptr[1:])
         items, by_pool = histories.items[pools.indices], (scorer.mixing @ towards).reshape(len(scorer.decays), -1)
@@ -161,33 +154,21 @@ class TwoTower(ImplicitModel):
         from_features = 0.0 if profiles is None else float(product(profiles, scorer.user_feature_vectors)[0] @ towards)
         return Attribution(effects, True, user_bias=from_features)
 
+    def _training(
+        self, train: Ratings, histories: Histories, encoders: tuple[Encoder, Encoder], decays: list[float]
+    ) -> Training:
+        assert self.temperature
+        rng, (users, items) = np.random.default_rng(self.seed), train.shape
+        sizes = items + encoders[0].width, encoders[1].width + 1, len(decays)
+        network = Network.random(sizes, self.factors, self.temperature, rng)
+        rows = item_rows(encoders[0], train.item_features, items), user_rows(encoders[1], train.user_features, users)
+        width = network.items.vectors.shape[1]
+        examples = Examples(histories, *rows, train.repeats, self.negatives, self.dropout, width)
+        return Training(network, examples, encoders, decays, self.factors, rng)
+
     def _histories(self, train: Ratings, log: Ratings, decays: list[float]) -> Histories:
         return Histories.of(log, lambda values: self.strengths(train, values) / self.mean_strength(train), decays)
 
 
-def _profiles(encoder: Encoder, features: Features | None, users: int) -> CSR | None:
-    """Each user's features, and a last one that all users have. None for a model that has no user features."""
-    from scipy import sparse
-
-    if not encoder.width:
-        return None
-    known = encoder.transform(features) if features else sparse.csr_array((users, encoder.width))
-    return CSR.from_scipy(sparse.hstack([known, np.ones((users, 1))]))
-
-
-def _user_sums(
-    learnt: Towers, histories: Histories, profiles: CSR | None, users: slice, without_last: bool = False
-) -> Floats:
-    """Some users' vectors before they are scaled to length 1."""
-    pools = histories.pools(histories.indptr[:-1][users], histories.indptr[1:][users] - without_last)
-    pooled = product(pools._replace(indices=histories.items[pools.indices]), learnt.Q)
-    sums: Floats = pooled.reshape(-1, len(learnt.mixing)) @ learnt.mixing
-    return sums if profiles is None else sums + product(profiles, learnt.user_feature_vectors, users)
-
-
-def _user_tower(learnt: Towers, histories: Histories, profiles: CSR | None, out: Floats, pool: Pool) -> None:
-    def encode(users: slice) -> None:
-        out[users] = _user_sums(learnt, histories, profiles, users)
-        to_unit(out[users])
-
-    pool.map(encode, row_chunks(histories.indptr))
+def _has_sequences(train: Ratings) -> bool:
+    return train.spans_time or (train.ordered and train.events.times is None)

@@ -17,7 +17,7 @@ from factorscope.models.tower.batches import Batch, Lookup
 
 _EXAMPLES_A_JOB = 256
 _ROWS_A_JOB = 512
-_START_LENGTH = 0.1  # of a random vector
+_START_LENGTH = 0.15  # of a random vector
 _START_SQUARES = 1e-3  # keeps a row's first step short if its gradient is next to nothing
 _MIXING_RATE = 0.2  # of the learning rate
 
@@ -65,12 +65,16 @@ class Network:
 
     @classmethod
     def random(
-        cls, item_rows: int, user_rows: int, pools: int, factors: int, temperature: float, rng: np.random.Generator
+        cls, sizes: tuple[int, int, int], factors: int, temperature: float, rng: np.random.Generator
     ) -> "Network":
-        """It starts by recommending the items that are like those in the history."""
-        items, profiles = Table.random(item_rows, factors, rng), Table.random(user_rows, factors, rng)
-        mixing = np.tile(np.eye(items.vectors.shape[1], factors) / 2, (pools, 1))
+        """`sizes` counts the rows of the two tables, and the pools. At first it lists items like the user's."""
+        items, profiles = (Table.random(rows, factors, rng) for rows in sizes[:2])
+        mixing = np.tile(np.eye(items.vectors.shape[1], factors) / 2, (sizes[2], 1))
         return cls(items, profiles, Table.of(padded(mixing)), temperature)
+
+    @property
+    def tables(self) -> tuple[Table, Table, Table]:
+        return self.items, self.profiles, self.mixing
 
     def step(self, batch: Batch, lr: float, pool: Pool) -> None:
         """One step of Adagrad on the batch's loss. It reads and writes only the rows that the batch touches."""
