@@ -7,12 +7,14 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from tests.benchmarks import accuracy, batch, costs, features, remote, speed
+from tests.benchmarks import accuracy, batch, costs, features, next_item, remote, speed, updating
 from tests.benchmarks.report import Report
 
 PARTS = {
     "speed": speed.run,
     "accuracy": accuracy.run,
+    "next": next_item.run,
+    "updating": updating.run,
     "bayes": speed.bayes,
     "costs": costs.run,
     "factors": speed.other_sizes,

@@ -1,9 +1,12 @@
 """Timing, and the table that a benchmark prints."""
 
+import os
 import statistics
 import time
 
 from threadpoolctl import threadpool_limits
+
+SEEDS = int(os.environ.get("SEEDS", "3"))  # over which an accuracy and its spread are taken
 
 
 def race(*runners, rounds=5):

@@ -82,3 +82,10 @@ def test_a_shop_gets_a_new_product_and_a_new_household(shop):
     assert train.repeats
     assert train.item_features.described.all()
     assert train.user_features.described.any()
+
+    shop["products"][-1:].assign(product_id=5000).to_csv("unsold.csv", index=False)
+    log[log["week"] == 51].to_parquet("next.parquet")
+    added = ask("update second next.parquet --items unsold.csv --name third --where", "department != 'MEAT'")["added"]
+    assert 0 < added["events"] < (log["week"] == 51).sum()
+    train = fs.Runs()["third"].fitted.train
+    assert train.item_features.described[train.items.require(5000)].all()

@@ -94,6 +94,17 @@ def test_a_later_rating_replaces_the_earlier_one_and_counts_add_up(parts):
         assert newer.fitted.train.history(int(user)).set_index("item")["rating"][item] == expected
 
 
+@pytest.mark.parametrize("overlap", [0, 5])
+def test_the_matrix_of_a_joined_log_is_that_of_its_events(parts, overlap):
+    earlier, further = load(parts[0]), load(pd.concat([parts[1], parts[0][:overlap].assign(rating=1, time=2 * 10**9)]))
+    built_anew = earlier.followed_by(further)
+    assert len(earlier.by_user.values) == len(parts[0])
+    extended = earlier.followed_by(further)
+    assert len(extended) == len(built_anew) == 24_000
+    for ours, theirs in zip(extended.by_user, built_anew.by_user, strict=True):
+        np.testing.assert_array_equal(ours, theirs)
+
+
 def test_events_that_are_given_twice_count_once(parts):
     older = fs.ImplicitALS(**WARM["ials"]).fit(fs.load(parts[0], kind="counts"))
     with pytest.warns(fs.UpdateWarning, match=f"{len(parts[0]):,} of the 24,000 events"):

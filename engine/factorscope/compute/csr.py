@@ -70,6 +70,13 @@ class CSR(NamedTuple):
         entries = np.arange(indptr[-1]) + np.repeat(self.indptr[rows] - indptr[:-1], counts)
         return CSR(indptr, self.indices[entries], self.values[entries])
 
+    def extended(self, more: "CSR") -> "CSR":
+        """With the entries of each row of `more` after its own. `more` may have further rows."""
+        indptr = np.pad(self.indptr, (0, len(more.indptr) - len(self.indptr)), "edge")
+        places = np.repeat(indptr[1:], more.counts)
+        indices, values = (np.insert(mine, places, theirs) for mine, theirs in zip(self[1:], more[1:], strict=True))
+        return CSR(indptr + more.indptr, indices, values)
+
     def mapped(self, function: Callable[[Floats], Array]) -> "CSR":
         """The same entries, with `function` applied to their values."""
         return self._replace(values=function(self.values).astype(np.float32, copy=False))

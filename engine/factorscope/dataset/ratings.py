@@ -20,6 +20,8 @@ from factorscope.dataset.vocabulary import Id
 from factorscope.errors import DataError, SettingError
 from factorscope.kernels.arrays import Array, Codes, Floats
 
+_SIDES = "users", "items"
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Ratings(EventLog):
@@ -163,6 +165,21 @@ class Ratings(EventLog):
         """Columns item and ratings (how many it has), with titles."""
         codes = self.items.require(items)
         return self.titled(pd.DataFrame({"item": self.items.values.take(codes), "ratings": self.item_counts[codes]}))
+
+    def followed_by(self, later: Self) -> Self:
+        """Where the codes stay and no pair repeats, the matrix is extended, which is quicker than building it anew."""
+        joined, known = super().followed_by(later), len(self.events)
+        codes = (np.array_equal(getattr(joined.events, side)[:known], getattr(self.events, side)) for side in _SIDES)
+        if "by_user" in vars(self.observed) and self.observed.cells is self.events and all(codes):
+            from factorscope.kernels.repeats import has_repeats
+
+            added = joined.take(slice(known, None)).events
+            more = CSR.group(added.users, added.items, added.values, tally(added.users, len(joined.users)))
+            by_user = self.observed.by_user.extended(more)
+            if not has_repeats(by_user.indptr, by_user.indices, np.flatnonzero(more.counts), len(joined.items)):
+                joined.events.known_distinct()
+                vars(joined)["by_user"] = by_user
+        return joined
 
     def filter(
         self,

@@ -28,3 +28,15 @@ def point_to_latest(indptr: Array, items: Codes, rows: Codes, width: int, times:
             for n in range(indptr[user], indptr[user + 1]):
                 latest[rows[n]] = newest[items[n]]
     return repeats
+
+
+@kernel
+def has_repeats(indptr: Array, items: Codes, users: Array, width: int) -> bool:
+    """Whether any of some rows of a CSR matrix has an item twice."""
+    owner = np.full(width, -1, np.int32)
+    for user in users:
+        for n in range(np.uint64(indptr[user]), np.uint64(indptr[user + 1])):
+            if owner[np.uint32(items[n])] == user:
+                return True
+            owner[np.uint32(items[n])] = user
+    return False

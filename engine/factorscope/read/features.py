@@ -87,7 +87,8 @@ def with_tables(
 def _given(ratings: Ratings, side: Side, asked: Asked) -> tuple[Described, File | None]:
     table, file = as_table(asked.table)
     described = _read(ratings, side, table, asked.corrections, strict=True)
-    if not described.share:
+    earlier = getattr(ratings, f"{side}_features")  # a table with its columns may describe new ids alone
+    if not described.share and not (earlier and earlier.kinds.keys() & described.features.kinds.keys()):
         column, example = described.plan.names[described.plan.roles["id"]], _vocabulary(ratings, side).values[0]
         raise DataError(
             f"{table.name} has none of the {side}s, such as {example}, in its column {column}. "

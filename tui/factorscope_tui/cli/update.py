@@ -5,7 +5,7 @@ import click
 import factorscope as fs
 from factorscope_tui import text
 from factorscope_tui.cli import options, output, results, sources, train
-from factorscope_tui.source import Source
+from factorscope_tui.source import FILTERS, Source
 
 
 @click.command()
@@ -26,7 +26,7 @@ def update(run: str, source: Source, name: str | None, replace: bool, threads: i
         filters = " ".join(map(text.settings, earlier.filters))
         output.note(f"{earlier.label} was filtered by {filters}. Only the options given here filter the new events.")
     source = source.replace(kind=source.kind or known.kind, repeats=known.repeats)
-    events = sources.load(source)
+    events = _further_events(source, known)
     with output.progress("Joining the events") as report:
         test_file = source.test_file and source.replace(path=source.test_file, more_paths=())
         training = fs.update(earlier, events, test=test_file.read(report) if test_file else None, threads=threads)
@@ -43,6 +43,16 @@ def update(run: str, source: Source, name: str | None, replace: bool, threads: i
         output.value(results.summary(kept, table) | {"from": earlier.id, "added": added})
     else:
         results.show_run(kept, training.split.describe(), table, [])
+
+
+def _further_events(source: Source, known: "fs.Ratings") -> "fs.Ratings":
+    """The tables are read, and the filters applied, beside the features that the run has already."""
+    tables = source.given(
+        *("items", "item_features") * bool(source.items), *("users", "user_features") * bool(source.users)
+    )
+    events = sources.load(source.replace(**dict.fromkeys([*tables, *FILTERS])))
+    with output.progress("Reading"):
+        return source.filter(fs.load(known.aligned(events)[1], **tables))
 
 
 COMMANDS = [update]

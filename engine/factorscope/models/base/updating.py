@@ -76,7 +76,7 @@ def as_further(train: Ratings, events: Any) -> Ratings:
 
 def joined(train: Ratings, later: Ratings) -> Ratings:
     """`train` and then `later`. An event that both have, at the same time, counts once, with a warning."""
-    train, later = train.aligned(later)
+    later = train.aligned(later)[1]
     if (repeated := is_among(later.events, train.events)).any():
         message = f"{repeated.sum():,} of the {len(repeated):,} events are known already, and do not count again."
         warnings.warn(message, UpdateWarning, stacklevel=3)
