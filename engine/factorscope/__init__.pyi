@@ -1,5 +1,6 @@
 from .dataset.ratings import Ratings as Ratings
 from .dataset.statistics import stats as stats
+from .errors import AmbiguousDataError as AmbiguousDataError
 from .errors import ClusterError as ClusterError
 from .errors import ColdStartWarning as ColdStartWarning
 from .errors import DataError as DataError

@@ -89,3 +89,21 @@ def shop(frame, tmp_path):
     genres = ["Drama|War", "Comedy", "[red]Horror"] * 40
     pd.DataFrame({"item": range(1, 121), "title": titles, "genres": genres}).to_csv(folder / "items.csv", index=False)
     return folder
+
+
+@pytest.fixture
+def grocer(frame, tmp_path):
+    """Sales and a table of products. The products from 121 up have never been sold."""
+    import pandas as pd
+
+    (folder := tmp_path / "grocer").mkdir()
+    sales = frame.rename(columns={"user": "customer", "item": "product_id", "rating": "quantity"})
+    sales.assign(quantity=frame.index % 3 + 1, store=7).to_csv(folder / "sales.csv", index=False)
+    products = {
+        "product_id": range(1, 133),
+        "name": [f"Product {n}" for n in range(1, 133)],
+        "department": ["Dairy", "Bakery", "Produce"] * 44,
+        "brand": ["Acme", "Own", "Own", None] * 33,
+    }
+    pd.DataFrame(products).to_csv(folder / "products.csv", index=False)
+    return folder

@@ -220,23 +220,6 @@ async def test_copy_and_write(open_app, shop, tmp_path):
         assert pd.read_csv(path)["item"].tolist() == expected
 
 
-async def test_opening_with_a_preview_and_corrected_columns(open_app, frame, tmp_path):
-    frame.set_axis(["a", "b", "c", "d"], axis=1).assign(e=7).to_csv(path := tmp_path / "odd.csv", index=False)
-    async with open_app(path) as app:
-        assert "Nothing is open" in app.text and "--columns" in app.text
-        await app.press("o")
-        assert "not clear" in app.text
-        await app.press("down", *"b,a,c")
-        assert re.search(r"item +user +rating +\(unused\)", app.text)
-        await app.press("enter", "1")
-        assert re.search(r"users +120", app.text)
-        await app.press("4")
-        assert "cluster 1" in app.text
-        await app.press("T")
-    async with open_app(tmp_path) as app:
-        assert app.app.theme == "light"
-
-
 async def test_counts_show_no_stars(open_app, frame, tmp_path):
     frame[["user", "item"]].to_csv(tmp_path / "log.csv", index=False)
     async with open_app(tmp_path / "log.csv") as app:

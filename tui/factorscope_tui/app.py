@@ -19,7 +19,7 @@ from textual.widgets import Input
 from factorscope_tui import text
 from factorscope_tui.dialogs.base import Dialog
 from factorscope_tui.dialogs.forms import find_item
-from factorscope_tui.dialogs.opening import Open
+from factorscope_tui.dialogs.opening import Open, open_at_start
 from factorscope_tui.dialogs.splitting import SplitForm
 from factorscope_tui.dialogs.table import TableDialog, TablePage
 from factorscope_tui.drawing import lines, theme
@@ -79,7 +79,7 @@ class Factorscope(KeyOrderApp, inherit_bindings=False):
         Binding("left_square_bracket", "run(-1)", "Run", key_display="[ ]", tooltip="Change the run in view"),
         Binding("right_square_bracket", "run(1)", "Run", tooltip="Change the run in view"),
         Binding("slash", "search", "Search", tooltip="Find a title on the map, unless the pane has its own search"),
-        Binding("o", "open", "Open", tooltip="Open another source"),
+        Binding("o", "open", "Open", tooltip="Open another source, or change how its columns are read"),
         Binding("S", "split", "Split", tooltip="Change the split, the repeats and the filters, with a preview"),
         Binding("y", "copy", "Copy", tooltip="Copy the list or table in view, through OSC 52"),
         Binding("w", "write", "Write", tooltip="Write the list or table in view to a file"),
@@ -134,7 +134,7 @@ class Factorscope(KeyOrderApp, inherit_bindings=False):
 
     async def _start(self) -> None:
         """The frame is on the screen: now the engine may load."""
-        self.workbench.open(self.source)
+        open_at_start(self, self.workbench, self.source)
         await self.main.query_one("#panes").mount_all(pane() for pane in PANES)
         self.show_pane(self.in_view)
 
@@ -271,7 +271,7 @@ class Factorscope(KeyOrderApp, inherit_bindings=False):
             if not self.workbench.state.data or self.workbench.tried != self.workbench.data.source
             else None
         )
-        self.push_screen(Open(failed or last or self.source, self.workbench.open))
+        self.push_screen(Open(failed or last or self.source))
 
     def action_split(self) -> None:
         self.push_screen(SplitForm(self.workbench.data))

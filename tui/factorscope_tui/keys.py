@@ -2,8 +2,10 @@
 
 from factorscope_tui.app import PANES, Factorscope
 from factorscope_tui.dialogs.marked import MarkedRuns
+from factorscope_tui.dialogs.source_form import SourceForm
 from factorscope_tui.widgets.key_names import described
 from factorscope_tui.widgets.listing import Listing
+from factorscope_tui.widgets.roles import RoleTable
 
 
 def markdown() -> str:
@@ -12,6 +14,7 @@ def markdown() -> str:
         sections.append((f"{number} {pane.NAME}", pane.BINDINGS))
         if pane.NAME == "Compare":
             sections.append(("The runs compared in depth", MarkedRuns.BINDINGS))
+    sections.append(("Open, on the table of first rows", [*RoleTable.BINDINGS, *SourceForm.BINDINGS]))
     page = (
         "# Keys\n\nThe footer shows the keys that matter now. `?` lists those of the pane in view, and explains it.\n"
     )

@@ -27,6 +27,7 @@ class Data:
     portrait: "Portrait"
     market: "Market | None"
     profile: str  # what the user's own ratings of this data are stored under
+    account: list[str]  # how the source was read, in sentences
     stored: "Run | None" = None  # the run whose rows these are, if a run was opened and not a source
 
     @property

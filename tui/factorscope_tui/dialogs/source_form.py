@@ -1,5 +1,6 @@
 """A form whose fields are options of a `Source`, under their command-line names."""
 
+from collections.abc import Sequence
 from typing import ClassVar
 
 from textual import on
@@ -7,13 +8,22 @@ from textual.binding import Binding, BindingType
 from textual.widgets import Input
 
 from factorscope_tui import text
-from factorscope_tui.dialogs.forms import Form
+from factorscope_tui.dialogs.forms import Field, Form
 from factorscope_tui.drawing.lines import Line, fit
 from factorscope_tui.source import Source
 
 
 class SourceForm(Form):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+y", "copy_command", "Copy command")]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("ctrl+y", "copy_command", "Copy command", tooltip="Copy the command line that has the same options")
+    ]
+
+    def __init__(self, heading: str, fields: Sequence[Field]) -> None:
+        super().__init__(heading, fields, lambda *_: None)
+        self.submitted = False  # `draw` acts on it, once the preview has caught up with the keys
+
+    def action_accept(self) -> None:
+        self.submitted = True
 
     @property
     def source(self) -> Source:

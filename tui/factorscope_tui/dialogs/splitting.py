@@ -51,8 +51,7 @@ class SplitForm(SourceForm):
             Field("repeats", "yes" if repeats else "no", "whether an item can be taken again", answers),
             *filters,
         ]
-        super().__init__("Split and filters", fields, lambda *_: None)
-        self._submitted = False
+        super().__init__("Split and filters", fields)
 
     def content(self) -> ComposeResult:
         yield from self.rows()
@@ -77,13 +76,15 @@ class SplitForm(SourceForm):
             source = self.source
         except ValueError as error:
             return self._show(None, None, str(error))
+        if self.submitted and source == self.opened and self.action_close():
+            return None
         unfiltered = self.opened.replace(repeats=False, **dict.fromkeys(FILTERS))
         read = self.ask("reading", Reading.of, unfiltered)
         if not read.value:
             return self._show(source, None, read.error)
         answer = self.ask("summary", _summary, read.value, source)
         is_current = answer.question == (_summary, (read.value, source))
-        if self._submitted and is_current and answer.value and self.action_close():
+        if self.submitted and is_current and answer.value and self.action_close():
             return self.workbench.open(source)
         if is_current:
             self._show(source, answer.value, answer.error)
@@ -94,19 +95,13 @@ class SplitForm(SourceForm):
         chart, outcome = self.canvas("timeline"), self.canvas("outcome")
         self.canvas("command").paint(command, source)
         if error:  # the last timeline stays, so that it does not flicker while a date is typed
-            self._submitted = False
+            self.submitted = False
             return outcome.paint(paragraph, error, "error")
         outcome.paint(_outcome, summary)
         if summary and summary.timeline:
             chart.paint(timeline.draw, summary.timeline)
         else:
             chart.show_text("The events have no times, so there is no timeline." if summary else "Reading…")
-
-    def action_accept(self) -> None:
-        """The source is opened once its preview has come with no error."""
-        self._submitted = True
-        if self.values == [field.value for field in self.fields]:
-            self.action_close()
 
     def on_input_changed(self, event: Input.Changed) -> None:
         """A share and a date exclude each other, and a date means a split by time."""

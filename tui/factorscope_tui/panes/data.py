@@ -5,19 +5,18 @@ from typing import Any, ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Grid
+from textual.containers import Container, Grid
 
-import factorscope as fs
 from factorscope_tui import text
-from factorscope_tui.dialogs.table import TableDialog, TablePage
-from factorscope_tui.drawing import charts, lines
+from factorscope_tui.dialogs import data_pages as pages
+from factorscope_tui.dialogs.table import TableDialog
+from factorscope_tui.drawing import charts, lines, wording
 from factorscope_tui.drawing.charts import Chart, Series
 from factorscope_tui.drawing.lines import Line
 from factorscope_tui.panes.base import Pane
 from factorscope_tui.state import Data
-from factorscope_tui.widgets import items
 from factorscope_tui.widgets.canvas import Canvas
-from factorscope_tui.widgets.listing import Column, Row
+from factorscope_tui.widgets.listing import Row
 
 # The most that a patch may be filled for each glyph.
 _SHADES = (
@@ -35,36 +34,43 @@ _NOUNS = {"prices": ("returns", "dates", "assets")}
 class DataPane(Pane, can_focus=True):
     NAME = "Data"
     HELP = (
-        "How much of the table is known, and how unevenly. The matrix is drawn with the busiest users at the top "
-        "and the most rated items at the left. A fifth of the rows is held out to judge the models."
+        "How sparse the matrix is, and how unevenly. It is drawn with the most active users at the top and the most "
+        "popular items at the left. Below are the reader's account of the rows and columns, and the features with "
+        "their coverage: the share of the items or users that have a value."
     )
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("a", "anomalies", "Anomalies", tooltip="List the cells that a model of rank 3 explains worst"),
-        Binding("i", "details", "How it was read", tooltip="Show every figure, and how the source was read"),
+        Binding("i", "details", "Details", tooltip="Show how the source was read, and every figure"),
+        Binding("f", "features", "Features", tooltip="List the features, with their kinds, coverage and values"),
     ]
 
     def compose(self) -> ComposeResult:
         with Grid():
             for name in ("facts", "values", "density", "genres", "left", "right"):
                 yield Canvas(name, "box")
-        yield Canvas("reading")
+        with Container(id="account"):
+            yield Canvas("reading", "box")
+            yield Canvas("features", "box")
 
     def draw(self) -> None:
         data, box = self.data, self.canvas
         portrait, market = data.portrait, data.market
         box("facts").label(portrait.stats["source"])
         box("facts").paint(_facts, portrait.stats)
-        box("reading").paint(_reading, portrait.stats)
+        box("reading").label("How it was read")
+        box("reading").paint(_reading, data)
+        box("features").label("Features", "coverage")
+        box("features").paint(_coverage, self.ask("features", pages.feature_rows, data).value)
         box("values").label(_NOUNS.get(data.kind, (data.kind,))[0].capitalize(), f"mean {portrait.stats['mean']:.3g}")
         box("values").paint(lines.columns, portrait.histogram)
-        box("genres").label("Sectors" if market else "Genres")
+        box("genres").label(wording.group(data.split.train).capitalize(), "items" * bool(portrait.genres))
         if portrait.genres:
             box("genres").paint(lines.bars, portrait.genres, ",")
         else:
             box("genres").show_text("None. An items table brings them.")
         if market:
             box("density").label("Share of variance")
-            box("left").label("First, and market", f"correlation {market.correlation or 0:.3f}")
+            box("left").label("PC1 and the market", f"correlation {market.correlation or 0:.3f}")
             box("right").label("Error by rank", "out of sample")
             for name in ("density", "left", "right"):
                 box(name).paint(_market, data, name)
@@ -72,24 +78,28 @@ class DataPane(Pane, can_focus=True):
         box("density").label("The matrix", "users ↓ items →")
         box("density").paint(_density, data)
         for name, noun, tail in (("left", "user", portrait.user_tail), ("right", "item", portrait.item_tail)):
-            box(name).label(f"{data.kind.capitalize()} per {noun}", f"median {portrait.stats[f'median_per_{noun}']:g}")
-            box(name).paint(
-                charts.draw,
-                Chart([Series("", tail, "accent")], "", (0, 100), [(0, "0"), (50, "50"), (100, "100%")], True),
-            )
+            counted = "ratings" if data.kind == "ratings" else {"user": "items", "item": "users"}[noun]
+            box(name).label(f"{counted.capitalize()} per {noun}", f"median {portrait.stats[f'median_per_{noun}']:g}")
+            ticks = [(0, "0"), (50, "50%"), (100, "100%")]
+            chart = Chart([Series("", tail, "accent")], f"{noun}s, busiest first", (0, 100), ticks, True)
+            box(name).paint(charts.draw, chart)
 
     def export_rows(self) -> Sequence[Row]:
-        return _details(self.data).rows
+        return pages.figures(self.data)
 
     def action_anomalies(self) -> None:
-        self.app.push_screen(TableDialog("Anomalies", _anomalies, self.data))
+        self.app.push_screen(TableDialog("Anomalies", pages.anomalies, self.data))
 
     def action_details(self) -> None:
-        self.app.push_screen(TableDialog("How it was read", _details, self.data))
+        self.app.push_screen(TableDialog("How it was read", pages.details, self.data))
+
+    def action_features(self) -> None:
+        self.app.push_screen(TableDialog("Features", pages.features, self.data))
 
 
 def _facts(stats: dict[str, Any], width: int, height: int) -> list[Line]:
     nouns = _NOUNS.get(stats["kind"], (stats["kind"], "users", "items"))
+    nouns = ("interactions", *nouns[1:]) if stats["kind"] == "counts" else nouns
     facts = {noun: f"{stats[key]:,}" for noun, key in zip(nouns, ("ratings", "users", "items"), strict=True)}
     facts |= {
         "sparsity": f"{stats['sparsity']:.2%}",
@@ -108,10 +118,36 @@ def _facts(stats: dict[str, Any], width: int, height: int) -> list[Line]:
     return [line for row in rows for line in (*gap, row)]
 
 
-def _reading(stats: dict[str, Any], width: int, height: int) -> list[Line]:
-    origin = stats.get("terms", stats.get("format", ""))
-    content = "; ".join([f"Read as {stats['kind']}", *text.left_out(stats), stats.get("columns", ""), origin])
-    return lines.wrap(content, "muted", width) if height > 1 else [[(lines.fit(text.safe(content), width), "muted")]]
+def _reading(data: Data, width: int, height: int) -> list[Line]:
+    sentences, stats = pages.account(data), data.portrait.stats
+    if height == 1:
+        if "rows" in stats and not data.stored:
+            used, unused = stats["rows_used"], ", ".join(stats["unused_columns"]) or "none"
+            sentences = [f"{used:,} rows used, {stats['rows'] - used:,} left out. Unused columns: {unused}."]
+        return [[(lines.fit(text.safe(" ".join(sentences)), width), "muted")]]
+    drawn = [line for sentence in sentences for line in lines.wrap(sentence, "", width)]
+    return drawn if len(drawn) <= height else [*drawn[: height - 1], [("… i shows the rest.", "muted")]]
+
+
+def _coverage(rows: list[Row] | None, width: int, height: int) -> list[Line]:
+    """The share of the items, or users, that have each feature: in one line, or as a bar for each."""
+    if not rows:
+        return [] if rows is None else [[("No features. o takes a table of items or of users.", "muted")]]
+    if height == 1:
+        shares = ", ".join(f"{row['column']} {pages.percent(row['coverage'])}" for row in rows)
+        return [[(lines.fit(text.safe(f"Features: {shares}"), width), "muted")]]
+    room = max(width - 41, 0)
+    drawn: list[Line] = [
+        [
+            (f"{row['of']} ", "muted"),
+            (lines.fit(text.safe(row["column"]), 20) + " ", ""),
+            (lines.fit(row["kind"], 9), "muted"),
+            (lines.fit(lines.bar(row["coverage"], room), room), "primary"),
+            (lines.fit(pages.percent(row["coverage"]), 5, True), "muted"),
+        ]
+        for row in rows
+    ]
+    return drawn if len(drawn) <= height else [*drawn[: height - 1], [("… f shows the rest.", "muted")]]
 
 
 def _density(data: Data, width: int, height: int) -> list[Line]:
@@ -128,32 +164,9 @@ def _market(data: Data, box: str, width: int, height: int) -> list[Line]:
     if box == "density":
         return lines.bars({str(rank): share for rank, share in components["variance"].items()}, ".1%", width, height)
     if box == "right":
-        return charts.draw(Chart([Series("", list(components["test_error"].items()), "accent")]), width, height)
+        return charts.draw(Chart([Series("", list(components["test_error"].items()), "accent")], "rank"), width, height)
     series = [
         Series("market", list(enumerate(paths["market"])), "primary", "faint"),
-        Series("first", list(enumerate(paths["first"])), "accent"),
+        Series("PC1", list(enumerate(paths["first"])), "accent"),
     ]
     return charts.draw(Chart(series, x_ticks=[(at, paths.index[at][:4]) for at in (0, len(paths) - 1)]), width, height)
-
-
-def _details(data: Data) -> TablePage:
-    rows = [
-        {"figure": name, "value": text.cell(value)} for name, value in data.portrait.stats.items() if name != "terms"
-    ]
-    columns = (
-        Column("", lambda row: row["figure"].replace("_", " "), 18, role="muted"),
-        Column("", lambda row: row["value"]),
-    )
-    return TablePage(rows, columns, data.portrait.stats.get("terms", ""))
-
-
-def _anomalies(data: Data) -> TablePage:
-    rows = text.records(data.ratings.titled(fs.anomalies(data.ratings, n=100)))
-    who = Column("date" if data.kind == "prices" else "user", lambda row: text.safe(row["user"]), 10)
-    among = " among the training rows" * (data.ratings is data.split.train)
-    return TablePage(
-        rows,
-        (who, *items.about(rows), items.rated(data.kind), items.expected(data.kind)),
-        f"The cells that a model of rank 3 explains worst{among}."
-        + " Counts are compared by their ratio to the expected count." * (data.kind == "counts"),
-    )

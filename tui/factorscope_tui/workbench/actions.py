@@ -1,6 +1,6 @@
 """The actions that panes call. They start background work and put its results into the state; nothing here draws."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -17,13 +17,28 @@ AT_START = {"ratings": ("funk", "ials"), "counts": ("ials",), "prices": ("svd",)
 
 
 class Workbench(TrainingActions):
-    def open(self, source: Source) -> None:
-        """Until the new source is read, the old one stays, and it stays for good if that fails."""
+    def open(
+        self,
+        source: Source,
+        then: Callable[[], object] = lambda: None,
+        ask: Callable[["fs.AmbiguousDataError"], object] | None = None,
+    ) -> None:
+        """Until the new source is read, the old one stays, and it stays for good if that fails.
+
+        `then` is called once it is open. `ask` gets the question of a source that can be read in several ways.
+        """
 
         def load(job: Job) -> None:
-            data, store = tasks.open_source(job, source), fs.Runs()
+            try:
+                data, store = tasks.open_source(job, source), fs.Runs()
+            except fs.AmbiguousDataError as question:
+                if ask is None:
+                    raise
+                job.send(partial(self.show_message, "The source can be read in more than one way.", True))
+                return job.send(partial(ask, question))
             runs = tasks.runs_on(data, store)
             job.send(lambda: self._opened(data, runs, store.problems))
+            job.send(then)
 
         self.tried = source
         self.loading.cancel()

@@ -55,7 +55,7 @@ class Job:
             vars(self).update(changes)
             self._signal.notify_all()
 
-    def send(self, change: Callable[[], None]) -> None:
+    def send(self, change: Callable[[], Any]) -> None:
         """Have the UI thread call `change`, unless the job is cancelled by then."""
         self.post(lambda: None if self.cancelled else change(), False)
 

@@ -27,6 +27,7 @@ _USED_BY_PANES = "experiments.standings", "experiments.sweeping", "explore.facto
 def open_source(job: Job, source: Source) -> Data:
     """Read, filter and split a source. The path may be a stored run's id or name: a run holds its own rows."""
     job.report("Starting the engine")
+    from factorscope.dataset.account import summary
     from factorscope.dataset.statistics import Portrait
 
     reading = Reading.of(source, job.report)
@@ -40,7 +41,7 @@ def open_source(job: Job, source: Source) -> Data:
         import_module(f"factorscope.{module}")
     profile = (Source(run.source) if run else source).absolute.path
     kept = ratings if len(ratings) <= _SMALL or market else split.train
-    return Data(source, kept, split, portrait, market, profile, run if as_stored else None)
+    return Data(source, kept, split, portrait, market, profile, summary(ratings), run if as_stored else None)
 
 
 def runs_on(data: Data, store: "fs.Runs") -> list["fs.Run"]:
