@@ -13,6 +13,7 @@ from factorscope_tui import keys
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+NEED_DATA = ("grocer", "paper")  # tests/cli/test_pages.py runs these
 
 
 def examples(page, language):
@@ -25,14 +26,19 @@ def examples(page, language):
         pytest.param(page, language, id=f"{page.stem}-{language}")
         for page in PAGES
         for language in ("python", "sh")
-        if examples(page, language)
+        if examples(page, language) and page.stem not in NEED_DATA
     ],
 )
 def test_the_examples_run(page, language, tmp_path):
+    run_examples(page, language, tmp_path)
+
+
+def run_examples(page, language, folder):
     command = [sys.executable, "-c"] if language == "python" else ["sh", "-ec"]
     env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    done = subprocess.run([*command, examples(page, language)], cwd=tmp_path, env=env, capture_output=True, text=True)
+    done = subprocess.run([*command, examples(page, language)], cwd=folder, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+    return done.stdout
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

@@ -31,7 +31,7 @@ def shop_tables(households=150, products=90, seed=0):
             "department": np.where(ids == 1000, "FUEL", np.array(["GROCERY", "PRODUCE", "MEAT"])[ids // 10 % 3]),
             "brand": np.array(["National", "Private"])[ids % 2],
             "product_category": [f"CATEGORY {one % products // 10}" for one in ids],
-            "product_type": [f"TYPE {one % products // 3}" for one in ids],
+            "product_type": ["GASOLINE-REG UNLEADED", *(f"TYPE {one % products // 3}" for one in ids[1:])],
             "package_size": "1 LB",
         }
     )
