@@ -121,6 +121,7 @@ def compare_runs(
             if kind.id not in present:
                 rows.append(_train(splits, _Job(0, kind(), how, False, intervals), threads)[0])
     frame = pd.DataFrame(rows).drop(columns="held_out", errors="ignore")
+    frame["seconds"] = frame["seconds"].mask(frame["model"] == "imported")  # their training time is not known
     return _with_notes(frame, runs[0].split["by"], [runs[0].describe()])
 
 

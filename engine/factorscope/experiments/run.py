@@ -260,8 +260,7 @@ class Run:
 
     def row(self) -> dict[str, Any]:
         """Its line in a table of runs."""
-        seconds = {} if self.model_id == "imported" else {"seconds": self.seconds}
-        return {"run": self.id, "name": self.name, "model": self.model_id, **self.metrics, **seconds}
+        return {"run": self.id, "name": self.name, "model": self.model_id, **self.metrics, "seconds": self.seconds}
 
     def summary(self) -> dict[str, Any]:
         about = {"run": self.id, "name": self.name, "model": self.model_id, "settings": self.settings}

@@ -51,7 +51,7 @@ def _pairs(_context: click.Context, _option: click.Parameter, given: tuple[str, 
 
 
 def _lengths(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> int | list[int] | None:
-    lengths = [click.IntRange(1).convert(word, option, context) for word in words(given)]
+    lengths = [click.IntRange(1)(word, option, context) for word in words(given)]
     return lengths[0] if len(lengths) == 1 else lengths or None
 
 

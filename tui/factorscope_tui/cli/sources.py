@@ -72,7 +72,8 @@ def _as_source(command: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(command)
     def with_source(paths: tuple[str, ...], **given: Any) -> Any:
         fields = {name: given.pop(name) for name in (*READING, *FILTERS, *SPLIT) if name in given}
-        return command(source=Source(*paths[:1], more_paths=paths[1:], **fields), **given)
+        first, *more = paths or [Source().path]
+        return command(source=Source(path=first, more_paths=tuple(more), **fields), **given)
 
     return with_source
 
