@@ -69,7 +69,7 @@ class _Lesson:
         return Stop("Returns move together", "data", lambda: words)
 
     def factorization(self, model: str) -> Stop:
-        fills = "Plus the mean and each one's offset (bias), it fills in" if model == "funk" else "It fills in"
+        fills = "With the mean and their own offsets (biases), that fills" if model == "funk" else "That fills"
         words = (
             "Each user gets a few numbers, the factors (a row of P), and so does each item (a column of Qᵀ). "
             f"Multiply them pairwise and add up: p·q is large if they match. {fills} every cell. "
@@ -231,7 +231,7 @@ class _Lesson:
         def caption() -> str:
             runs = {model: self.workbench.default_run(model) for model in models}
             found = {model: run.metrics[metric] for model, run in runs.items() if run and metric in run.metrics}
-            figures = ", ".join(f"{fs.MODELS[model].title} {value:.3f}" for model, value in found.items())
+            figures = ", ".join(f"{fs.MODELS[model].title} {text.number(value)}" for model, value in found.items())
             ending = conclusion(found) if len(found) == len(models) else ""
             return f"{words} {metrics.describe(metric).direction.capitalize()}: {figures}. {ending}" if found else words
 
