@@ -110,7 +110,7 @@ class Picker(Dialog):
     ) -> None:
         super().__init__(heading)
         self.hint, self.columns, self.search, self.accept = hint, columns, search, accept
-        self._submitted = False
+        self._submitted: str | None = None  # what had been typed when enter was pressed
 
     def content(self) -> ComposeResult:
         yield TextBox(hint=self.hint)
@@ -119,13 +119,15 @@ class Picker(Dialog):
 
     def draw(self) -> None:
         typed, found = self.query_one(Input).value, self.listing("found")
+        typed = typed if self._submitted is None else self._submitted
         answer = self.ask("found", self.search, typed)
         found.show(
             answer.value or [], self.columns, answer.error or ("Nothing is like that." if answer.question else "…")
         )
         # Enter waits for the answer to all that was typed, so that a quick typist gets what they meant.
-        if self._submitted and answer.question == (self.search, (typed,)):
-            self._submitted = False
+        if self._submitted is not None and answer.question == (self.search, (typed,)):
+            self._submitted = None
+            self.shell.request_frame()
             if found.row and self.action_close():
                 self.accept(found.row)
 
@@ -134,7 +136,7 @@ class Picker(Dialog):
         self.shell.request_frame()
 
     def action_accept(self) -> None:
-        self._submitted = True
+        self._submitted = self.query_one(Input).value
 
     def action_move(self, rows: int) -> None:
         self.listing("found").action_move(rows)

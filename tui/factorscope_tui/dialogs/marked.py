@@ -200,7 +200,7 @@ def _by_rank(entries: Sequence[Entry], lists: Sequence[Sequence[Row]]) -> list[R
 
 
 def _title(letter: str, row: Row, year: bool = False) -> str:
-    return "✓" * row[letter]["hit"] + text.title(row[letter], year) if letter in row else ""
+    return "✓ " * row[letter]["hit"] + text.title(row[letter], year) if letter in row else ""
 
 
 def _hit_role(letter: str, row: Row) -> str:

@@ -34,19 +34,20 @@ def why(run: "fs.Run", person: Any, item: Any, history: "fs.Ratings | None" = No
     signals = [(_signal_name(model, name), part) for name, part in found.signals.items() if abs(part) >= 0.0005]
     groups = {"signal": _parts(signals), "feature": _parts(features), "event": events}
     largest = {by: max((abs(row["effect"]) for row in rows), default=0) or 1 for by, rows in groups.items()}
-    rated = items.rated(train.kind)
+    rated, decimals = items.rated(train.kind), 3 if min(largest.values()) >= 0.01 else 5
     columns = (
         Column("from", lambda row: rated.text(row) if "rating" in row else row["by"], 8, True, "accent"),
         Column("", lambda row: text.title(row) if "item" in row else text.safe(row["part"])),
         Column(
             "contribution",
-            lambda row: f"{row['effect']:+z.3f} {bar(abs(row['effect']) / largest[row['by']], 10)}",
-            18,
+            lambda row: f"{row['effect']:+z.{decimals}f} {bar(abs(row['effect']) / largest[row['by']], 10)}",
+            15 + decimals,
             role=lambda row: "primary" if row["effect"] > 0 else "accent",
         ),
     )
     ways = [f"by {by}" for by, rows in groups.items() if rows and by != "event"]
     split = f"The score is split {', '.join(ways)} and by event. " if ways else ""
+    split += "A signal's part is relative to an average candidate of any user. " * bool(signals)
     whole = "the personalized part" if found.taste != found.score else "the score"
     how = f"all of them add up to {whole}" if found.exact else f"for {model.title}, their parts are approximate"
     note = f"{split}These {train.kind} moved it most; {how}.{_low_rating_note(model, events)}"
@@ -67,7 +68,8 @@ def _parts(named: Iterable[tuple[str, float]]) -> list[Row]:
 def _low_rating_note(model: "fs.Model", rows: list[Row]) -> str:
     """Why a low rating raised the score, if one of `rows` did."""
     train = model.fitted.train
-    low = [row for row in rows if row["effect"] > 0 and row["rating"] < train.scale.middle]
+    least = max((abs(row["effect"]) for row in rows), default=0) / 20
+    low = [row for row in rows if row["effect"] > least and row["rating"] < train.scale.middle]
     if train.kind != "ratings" or not low:
         return ""
     lowest = min(low, key=lambda row: row["rating"])

@@ -205,10 +205,11 @@ def _badness(name: str, row: Row) -> float:
 
 def _column(name: str, best: Row) -> Column:
     metric, form = metrics.describe(name), text.seconds if name == "seconds" else text.number
+    title = metric.short + " " * text.ascii_only + "↓↑"[metric.higher_is_better]  # in ASCII, an arrow is a letter
     return Column(
-        metric.short + "↓↑"[metric.higher_is_better],
+        title,
         lambda row: form(row[name]) if name in row else "",
-        max(len(metric.short) + 1, 7),
+        max(len(title), 7),
         True,
         lambda row: "bold good" if row.get(name) == best[name] and name != "seconds" else "",
     )

@@ -18,7 +18,7 @@ from factorscope_tui.widgets.listing import Column, Listing, Row
 
 _FORM = (
     Column("", lambda row: row["name"], -1, role=lambda row: "primary" if row["key"] == _RESULTS else "muted"),
-    Column("", lambda row: row["value"], 11, True, lambda row: row["role"]),
+    Column("", lambda row: row["value"], 12, True, lambda row: row["role"]),
 )
 _MODELS = (Column("", lambda row: row["title"], 14, role="bold"), Column("", lambda row: row["about"], role="muted"))
 _SHOWN_METRICS = "rmse", "ndcg", "precision", "coverage"
@@ -44,8 +44,9 @@ class TrainPane(Pane):
     HELP = (
         "A setting on auto is chosen on a validation set, which is cut from the training set. The held-out (test) "
         "curve is only shown, and steers nothing. Adjusting a setting trains a draft, which is evaluated on the "
-        "validation set and not saved. The pace slows training so that it can be seen; reported times leave it out. "
-        "Move the cursor to a setting or a metric to read what it means."
+        "validation set and not saved. The pace slows training so that it can be seen, except while you wait in "
+        "Users, Compare or Me; reported times leave it out. Move the cursor to a setting or a metric to read what it "
+        "means."
     )
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("t", "train", "Train", tooltip="Train with these settings, and save the run"),

@@ -86,8 +86,9 @@ def context(state: State, width: int) -> list[Line]:
         return []
     split = state.data.split
     held_out = text.safe(f"{len(split.test):,} held out {split.how}" if len(split.test) else "Nothing is held out")
-    held_out += " (S changes)"
-    run = fit(state.name_of(state.run), max(width - len(held_out) - 11, 0)).rstrip() if state.run else ""
+    run = state.name_of(state.run) if state.run else ""
+    held_out += " (S changes)" * (len(held_out) + min(len(run), 24) + 23 <= width)
+    run = fit(run, max(width - len(held_out) - 11, 0)).rstrip()
     return [spread([(held_out, "muted")], [("In view: ", "muted"), (run, "")] if run else [], width)]
 
 

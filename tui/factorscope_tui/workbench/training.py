@@ -49,7 +49,8 @@ class TrainingActions(Background):
         from factorscope.experiments.training import baselines_for
 
         if len((split := self.data.split).test):
-            self.ensure(["mean"] if self.data.kind == "prices" else [kind.id for kind in baselines_for(split)])
+            useful = (kind.id for kind in baselines_for(split) if kind.ranks or self.data.kind != "counts")
+            self.ensure(["mean"] if self.data.kind == "prices" else useful)
 
     def train_all(self) -> None:
         from factorscope.experiments.comparison import suitable
