@@ -7,11 +7,12 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from tests.benchmarks import accuracy, batch, costs, features, next_item, remote, speed, updating
+from tests.benchmarks import accuracy, batch, costs, features, later_events, next_item, remote, speed, updating
 from tests.benchmarks.report import Report
 
 PARTS = {
     "speed": speed.run,
+    "later": later_events.run,
     "accuracy": accuracy.run,
     "next": next_item.run,
     "updating": updating.run,

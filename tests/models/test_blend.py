@@ -8,6 +8,7 @@ import pytest
 
 import factorscope as fs
 from factorscope.compute.pool import Pool
+from factorscope.evaluation import report
 from factorscope.models.blend import retrieval, signals
 from factorscope.models.blend.ranker import Examples, Ranker
 from tests.benchmarks.synthetic import generate
@@ -52,7 +53,7 @@ def test_lists_are_full_among_items_that_no_signal_would_propose(wide):
 
 
 def test_on_a_large_catalogue_no_signal_scores_every_item(monkeypatch):
-    monkeypatch.setattr(retrieval, "_FULL_SCAN", 200)
+    monkeypatch.setattr(retrieval, "FULL_SCAN", 200)
     monkeypatch.setattr(retrieval, "_POPULAR_SCAN", 100)
     model = fs.Blend(factors=8, ease=0).fit(fs.load(generate(8_000, 300, 900), kind="counts"))
     widths = []
@@ -197,3 +198,41 @@ def test_progress_never_goes_back(small):
     fs.Blend(factors=8).fit(small.train, progress=steps.append, validate="time")
     assert np.diff([step.share for step in steps]).min() >= 0
     assert np.diff([step.share for step in steps]).max() < 0.1
+
+
+def test_scoring_reports_its_progress_and_gives_the_same_metrics_in_steps(small, monkeypatch):
+    training = fs.Training(fs.Blend(factors=8), small)
+    whole = training.run().metrics
+    monkeypatch.setattr(report, "_USERS_IN_A_STEP", 30)
+    shares = [step.share for step in training.steps() if step.phase == "scoring" and not training.metrics]
+    assert len(shares) > 3
+    assert shares[1:] == sorted(shares[1:])
+    assert training.metrics == pytest.approx(whole)
+
+
+def shelves():
+    """Each user keeps to one of ten genres."""
+    rng, items = np.random.default_rng(0), np.arange(400)
+    users = np.repeat(np.arange(300), 12)
+    frame = pd.DataFrame({"user": users, "item": users % 10 + 10 * rng.integers(40, size=len(users))})
+    people = pd.DataFrame({"user": np.arange(300), "club": [f"club {n % 10}" for n in range(300)]})
+    return fs.load(frame, items=pd.DataFrame({"item": items, "genres": [f"g{n % 10}" for n in items]}), users=people)
+
+
+@pytest.mark.parametrize("by", ["new-items", "new-users"])
+def test_new_items_and_users_are_served_by_their_features(by):
+    train, test = shelves().split(by=by)
+    model = fs.Blend(factors=8).fit(train)
+    assert ndcg(model, test) > 3 * ndcg(fs.Popular().fit(train), test)
+    assert (model.recommend([3], 5, unknown="popular")["item"] % 10 == 3).all()
+
+
+def test_a_new_item_can_be_listed_explained_and_part_of_a_history():
+    train, test = shelves().split(by="new-items")
+    model, new = fs.Blend(factors=8).fit(train, validate="random"), test.to_frame()["item"].unique()
+    assert not model.recommend()["item"].isin(new).any()
+    _, _, item, score = model.recommend([3], 1, only=new).iloc[0, :4]
+    assert item % 10 == 3
+    assert sum(model.explain(3, int(item)).signals.values()) == pytest.approx(score, abs=1e-3)
+    assert model.explain_for({13: 1, 23: 1, 33: 1, 43: 1, new[0]: 1}, int(item)).signals["content"] != 0
+    assert model.recommend_for({int(item): 1}, 1, only=new)["item"][0] % 10 == 3

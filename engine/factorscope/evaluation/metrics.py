@@ -1,6 +1,6 @@
 """The accuracy metrics. To add a ranking metric, write a function of `RankedLists` and list it in `RANKING_METRICS`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,6 +17,11 @@ class RankedLists:
     hits: Array
     liked: Array  # how many held-out items each user liked, including those unknown to training
     k: int
+
+    @classmethod
+    def joined(cls, parts: Sequence["RankedLists"]) -> "RankedLists":
+        names = "users", "items", "hits", "liked"
+        return cls(**{name: np.concatenate([getattr(part, name) for part in parts]) for name in names}, k=parts[0].k)
 
     def at(self, k: int) -> "RankedLists":
         """The first `k` places of each list."""

@@ -1,14 +1,14 @@
 """The evaluation of one model, or of given lists: rating errors and ranking metrics, in all and by group."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Protocol, Unpack
 
 import numpy as np
 import pandas as pd
 
-from factorscope.compute.pool import Pool
+from factorscope.compute.pool import Pool, chunks
 from factorscope.dataset.ratings import Ratings
 from factorscope.errors import DataError, LeakWarning, SettingError
 from factorscope.evaluation.given_lists import lists_of_frame
@@ -19,6 +19,7 @@ from factorscope.inference.fitted import Fitted
 from factorscope.inference.scorers.given import GivenLists
 from factorscope.kernels.arrays import Array, Codes
 
+_USERS_IN_A_STEP = 8_192
 _GROUPS = np.array([0, 1, 5, 20, 100, 500])  # the least number of training ratings in each group
 
 
@@ -48,6 +49,7 @@ class Evaluation:
     The lists are those of `model.recommend(n=k, history=history, **options)`, for one `k` or several. A held-out
     rating of `liked` or more is a hit; unset, that is the top quarter of the scale, and for counts every held-out
     item. In place of a model, give a DataFrame of lists (user, item, and rank or score) with their `train` set.
+    With `stepwise`, a model is scored only as the caller goes through `steps`, which yields the share that is done.
     """
 
     def __init__(
@@ -60,6 +62,7 @@ class Evaluation:
         *,
         train: Ratings | None = None,
         history: Ratings | None = None,
+        stepwise: bool = False,
         **options: Unpack[ListOptions],
     ) -> None:
         if not isinstance(test, Ratings):
@@ -67,6 +70,7 @@ class Evaluation:
         self.ks, self.errors, self.lists = list_lengths(k), np.zeros(0), None
         self.k = 10 if 10 in self.ks else self.ks[0]  # for `by_user` and `breakdown`
         self._threads, self._options = threads, options
+        self.steps: Iterator[float] = iter(())
         if isinstance(model, pd.DataFrame):
             if train is None or history is not None or options:
                 raise SettingError("Given lists are evaluated as they are, with train= and no other list option.")
@@ -84,12 +88,21 @@ class Evaluation:
             self.fitted = None
             self._mark_given(scorer.lists, users)
             return
-        with Pool(threads) as pool:
-            if self.fitted.predicts_ratings:
-                self.errors = self.holdout.errors(self.fitted, pool)
-            self._candidates = self.fitted.candidates(**self.holdout.list_options(**options))
-            if len(users) and self.fitted.algorithm.ranks and not self._candidates.is_empty:
-                self.lists = self.holdout.rank(self.fitted, users, max(self.ks), pool, history, **options)
+        self.steps = self._score(self.fitted, users, history)
+        if not stepwise:
+            list(self.steps)
+
+    def _score(self, fitted: Fitted, users: Codes, history: Ratings | None) -> Iterator[float]:
+        with Pool(self._threads) as pool:
+            if fitted.predicts_ratings:
+                self.errors = self.holdout.errors(fitted, pool)
+            self._candidates = fitted.candidates(**self.holdout.list_options(**self._options))
+            if len(users) and fitted.algorithm.ranks and not self._candidates.is_empty:
+                parts = []
+                for some in chunks(len(users), max(_USERS_IN_A_STEP, len(users) // 20)):
+                    yield some.start / len(users)
+                    parts.append(self.holdout.rank(fitted, users[some], max(self.ks), pool, history, **self._options))
+                self.lists = RankedLists.joined(parts)
 
     def _mark_given(self, lists: Codes, users: Codes) -> None:
         """Lists are taken as they are: an item that the list options rule out keeps its place, and is a miss."""

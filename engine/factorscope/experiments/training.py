@@ -74,8 +74,9 @@ class Training:
             resumed = clock()
         self.fitted = self.model.fitted
         yield Progress("scoring", None)
-        self.evaluation = self._evaluate(self.fitted)
-        self.metrics = self.evaluation.metrics
+        evaluation = self._evaluate(self.fitted, stepwise=True)
+        yield from (Progress("scoring", share) for share in evaluation.steps if share)
+        self.evaluation, self.metrics = evaluation, evaluation.metrics
 
     def baselines(self) -> dict[str, dict[str, float]]:
         """The errors and ranking metrics of each baseline that applies, on the same rows, by the baseline's id."""
@@ -98,9 +99,9 @@ class Training:
             known[key] = {name: value for name, value in metrics.items() if name not in ("cold", "users_judged")}
         return dict(known.get(key, {}))
 
-    def _evaluate(self, fitted: Fitted) -> Evaluation:
-        split = self.split
-        return Evaluation(fitted, split.test, self.k, self.liked, self.threads, history=split.history, **self.options)
+    def _evaluate(self, fitted: Fitted, stepwise: bool = False) -> Evaluation:
+        given = fitted, self.split.test, self.k, self.liked, self.threads
+        return Evaluation(*given, history=self.split.history, stepwise=stepwise, **self.options)
 
     def _point(self, fitted: Fitted, epoch: int) -> Point:
         holdout, train = self.split.holdout, fitted.train

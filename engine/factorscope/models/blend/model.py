@@ -22,16 +22,17 @@ from factorscope.models.blend import signals, validation
 from factorscope.models.blend.format_1 import ProductBlend
 from factorscope.models.blend.histories import user_context
 from factorscope.models.blend.ranker import Examples, Ranker
-from factorscope.models.blend.retrieval import values_at
+from factorscope.models.blend.retrieval import FULL_SCAN, values_at
 from factorscope.models.blend.scorer import RankedBlend
 from factorscope.models.blend.signals import Columns, ModelSignal, Signal, broadened
+from factorscope.models.content import Content
 from factorscope.models.ease import EASE
 from factorscope.models.ials import ImplicitALS
 from factorscope.models.tower import TwoTower
 
 Result = TypeVar("Result")
 
-SIGNALS = ("popular", "trend", "repeats", "adjacent", "spells", "ease", "ials", "broad", "tower", "liking")
+SIGNALS = ("popular", "trend", "repeats", "adjacent", "spells", "ease", "ials", "broad", "tower", "content", "liking")
 _SWEEPS, _VALIDATION_SWEEPS = 200, 25  # Bayesian MF's. The ranker hardly depends on how exact the ratings are.
 
 
@@ -63,6 +64,7 @@ class Blend(ImplicitModel):
     ials: float | None = _weight_setting("implicit ALS")
     broad: float | None = _weight_setting("implicit ALS with 16 factors")
     tower: float | None = _weight_setting("the two-tower model")
+    content: float | None = _weight_setting("the content model")
     liking: float | None = _weight_setting("the chance of liking")
     factors: int = factors_setting(64)
     alpha: float | None = setting("Implicit ALS's alpha", limits=(0.0, 1e4), search=(0.05, 20.0))
@@ -84,9 +86,14 @@ class Blend(ImplicitModel):
 
     def idle(self, train: Ratings) -> list[str]:
         """The signals that the data cannot feed, or that do not help with its kind of split."""
-        future, long_histories = validation.question(train) != "random", len(train.cells) >= 20 * train.shape[0]
-        helps = {"trend": future and train.spans_time, "tower": future, "spells": not future and long_histories}
-        return [name for name in SIGNALS if name in _unmet_needs(train) or not helps.get(name, True)]
+        question, future, needs = validation.question(train), validation.asks_the_future(train), _unmet_needs(train)
+        helps = {
+            "trend": future and train.spans_time,
+            "spells": not future and len(train.cells) >= 20 * train.shape[0],  # otherwise most spells are whole users
+            "tower": question != "random",
+            "content": question == "new-items" or train.shape[1] <= FULL_SCAN,  # it has to score every item
+        }
+        return [name for name in SIGNALS if name in needs or not helps.get(name, True)]
 
     def derived(self, train: Ratings) -> dict[str, Value]:
         """Nothing is searched for: the ranker makes up for a part that is not at its best."""
@@ -99,13 +106,15 @@ class Blend(ImplicitModel):
     def learn(self, train: Ratings, pool: Pool) -> Iterator[Step]:
         if not (weights := {name: weight for name in SIGNALS if (weight := getattr(self, name))}):
             raise SettingError("Every weight is 0. Leave some unset, or give one a value above 0.")
-        in_order = validation.question(train) != "random" and train.has_order
+        in_order = validation.asks_the_future(train) and train.has_order
         timed, rough = in_order and train.spans_time, self._signals(train, in_order, _VALIDATION_SWEEPS)
         ranked, windows = {name: rough[name] for name in weights}, list(validation.windows(train, self.seed))
         stages, found = len(windows) + 1.2, []
         for stage, holdout in enumerate(windows):
             past = holdout.train.observed
             learnt = yield from _as_steps(_learn_each(ranked, past, pool), stage / stages, (stage + 1) / stages)
+            if holdout.question == "new-items":
+                learnt = _placed(ranked, learnt, holdout.train, pool)
             context = user_context(Query(past, past), timed)
             found.append(validation.examples(holdout, signals.Layout.of(ranked, learnt), context, pool))
         learning = _learn_each(self._signals(train, in_order, _SWEEPS), train, pool)
@@ -132,14 +141,16 @@ class Blend(ImplicitModel):
     def place_items(self, train: Ratings, scorer: Scorer, pool: Pool) -> Scorer | None:
         if not isinstance(scorer, RankedBlend):
             return None
-        each = self._signals(train, scorer.in_order)
-        placed = {name: each[name].place_items(own, train, pool) for name, own in scorer.signals.items()}
+        placed = _placed(self._signals(train, scorer.in_order), scorer.signals, train, pool)
         return widened if (widened := replace(scorer, signals=placed)).width > scorer.width else None
 
     def score_new_users(self, scorer: Scorer, query: Query, pool: Pool) -> Scorer:
-        """What is trending, if the model follows trends, and otherwise what is popular."""
-        if isinstance(scorer, RankedBlend) and "trend" in scorer.signals:
-            return Factors.ranking(scorer.signals["trend"][0].table(np.zeros(1, np.int32))[0], len(query))
+        """What is trending, if the model follows trends; otherwise what the user's features point to, or is popular."""
+        learnt = scorer.signals if isinstance(scorer, RankedBlend) else {}
+        if "trend" in learnt:
+            return Factors.ranking(learnt["trend"][0].table(np.zeros(1, np.int32))[0], len(query))
+        if "tower" in learnt:
+            return self._tower(query.train, in_order=False).score_new_users(learnt["tower"][0], query, pool)
         return super().score_new_users(scorer, query, pool)
 
     def attribute(self, scorer: Scorer, query: Query, user: int, item: int) -> Attribution:
@@ -196,6 +207,7 @@ class Blend(ImplicitModel):
             "ials": ModelSignal(self._ials),
             "broad": signals.Rescoring(broadened(self._ials, 16)),
             "tower": ModelSignal(self._tower(train, in_order)),
+            "content": ModelSignal(Content(damping=self.damping, seed=self.seed)),
             "liking": signals.Liking(BayesianMF(epochs=epochs, seed=self.seed)),
         }
         always = ("ials",) if train.kind == "counts" else ("ials", "liking")
@@ -209,6 +221,7 @@ def _unmet_needs(train: Ratings) -> dict[str, str]:
         "repeats": ("repeats", train.repeats),
         "adjacent": ("times", train.has_order),
         "spells": ("times", train.has_order),
+        "content": ("item features", Content.suits(train)),
         "liking": ("stars", train.kind != "counts"),
     }
     return {name: need for name, (need, is_met) in needs.items() if not is_met}
@@ -223,6 +236,10 @@ def _learn_each(each: dict[str, Signal], train: Ratings, pool: Pool) -> Generato
     for name, signal in each.items():
         learnt[name] = yield from relay(signal.learn(train, pool), share)
     return learnt
+
+
+def _placed(each: dict[str, Signal], learnt: dict[str, Columns], train: Ratings, pool: Pool) -> dict[str, Columns]:
+    return {name: each[name].place_items(columns, train, pool) for name, columns in learnt.items()}
 
 
 def _as_steps(work: Generator[float, None, Result], start: float, stop: float) -> Generator[Step, None, Result]:

@@ -19,7 +19,7 @@ from factorscope.models.blend.columns import ItemValues
 
 CANDIDATES = 128
 BLOCK = 128  # users at a time
-_FULL_SCAN = 30_000  # with more allowed items than this, vectors propose only from the most popular ones
+FULL_SCAN = 30_000  # with more allowed items than this, vectors propose only from the most popular ones
 _POPULAR_SCAN = 2_048
 
 
@@ -79,7 +79,7 @@ class Retrieval:
     @cached_property
     def _scan(self) -> Callable[[Scorer], tuple[Codes, Codes, Factors | None]]:
         first_tier = self._by_popularity[: np.count_nonzero(self.allowed.masks[0] == 0)]
-        return cache(partial(_scanned, first_tier if len(first_tier) <= _FULL_SCAN else first_tier[:_POPULAR_SCAN]))
+        return cache(partial(_scanned, first_tier if len(first_tier) <= FULL_SCAN else first_tier[:_POPULAR_SCAN]))
 
 
 def _scanned(items: Codes, column: Scorer) -> tuple[Codes, Codes, Factors | None]:

@@ -22,36 +22,42 @@ _MOST_USERS = 12_000  # in a window
 
 
 def question(train: Ratings) -> SplitBy:
-    """The kind of split that the ranker is fitted for: "time", "last" or "random".
-
-    A split by new users or new items says nothing of how to rank known items for known users, so it counts as none.
-    """
-    by = train.split_rule.by if train.split_rule else None
-    if by in ("time", "last", "random"):
-        return by
+    """The kind of split that made `train` or, for data that was never split, the kind that it is validated by."""
+    if train.split_rule:
+        return train.split_rule.by
     return "time" if train.spans_time else "last" if train.ordered else "random"
+
+
+def asks_the_future(train: Ratings) -> bool:
+    return question(train) in ("time", "last")
 
 
 def windows(train: Ratings, seed: int) -> Iterator[Holdout]:
     """The validation split of `train` and, while there are few held-out events, more of the same kind.
 
-    For the future each is the one before the last, and otherwise another draw.
+    For the future each is the one before the last, and otherwise another draw. A split by new items or new users
+    says nothing of how to rank known items for known users, so random splits are used for that.
     """
-    train, held_out = train.validated_by(by := question(train)), 0
-    for number in range(_MOST_WINDOWS):
+    most, held_out = _MOST_WINDOWS, 0
+    if question(train) == "new-items" and train.item_features:
+        if len((holdout := Split.inside(train, seed).holdout).evaluation_users()):
+            yield holdout
+        most = 1
+    train = train if asks_the_future(train) else train.validated_by("random")
+    for number in range(most):
         split = Split.inside(train, seed + number)
         if not len(users := split.holdout.evaluation_users()):
             return
         yield split.holdout
         if (held_out := held_out + split.holdout.liked.counts[users].sum()) >= _ENOUGH_HELD_OUT:
             return
-        train = train if by == "random" else split.train.observed
+        train = split.train.observed if asks_the_future(train) else train
 
 
 def examples(holdout: Holdout, layout: Layout, context: Floats, pool: Pool) -> Examples:
     """The candidates of the users who have both hits and misses, from columns learnt on `holdout.train`."""
     train, users = holdout.train, holdout.evaluation_users(_MOST_USERS)
-    allowed = CandidateFilter.of(train, **holdout.list_options())
+    allowed = CandidateFilter.of(train, **holdout.list_options()).widened(max(one.width for one in layout.columns))
     seen = CSR.empty(len(train.users)) if train.repeats else train.by_user
     retrieve = Retrieval(layout.columns, layout.proposers, seen, allowed)
 
