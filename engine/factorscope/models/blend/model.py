@@ -33,6 +33,7 @@ from factorscope.models.tower import TwoTower
 Result = TypeVar("Result")
 
 SIGNALS = ("popular", "trend", "repeats", "adjacent", "spells", "ease", "ials", "broad", "tower", "content", "liking")
+_TOWER_USERS = 2_000  # with fewer, the two-tower model takes a third of the time and adds nothing on later events
 _SWEEPS, _VALIDATION_SWEEPS = 200, 25  # Bayesian MF's. The ranker hardly depends on how exact the ratings are.
 
 
@@ -90,7 +91,7 @@ class Blend(ImplicitModel):
         helps = {
             "trend": future and train.spans_time,
             "spells": not future and len(train.cells) >= 20 * train.shape[0],  # otherwise most spells are whole users
-            "tower": question != "random",
+            "tower": train.shape[0] >= _TOWER_USERS if question == "time" else question != "random",
             "content": question == "new-items" or train.shape[1] <= FULL_SCAN,  # it has to score every item
         }
         return [name for name in SIGNALS if name in needs or not helps.get(name, True)]
