@@ -79,6 +79,7 @@ class State:
     n: int = 10
     filters: dict[str, Any] = field(default_factory=dict)
     item: Any = None  # under the map's cursor
+    description: dict[str, str] = field(default_factory=dict)  # the features of a made-up item on the map
     overlay: str | None = None  # on the map: "user" or "me"
     rank: int | None = None  # how many factors the Factors pane uses; None for all
     factor_view: Literal["matrix", "side by side", "meanings"] = "matrix"

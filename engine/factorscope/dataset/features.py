@@ -43,6 +43,12 @@ class Features:
         return pd.DataFrame(columns, self.frame.index)
 
     @property
+    def categories(self) -> list[str]:
+        """The columns whose values come from a fixed set: the group, then the other categories and tags."""
+        others = [name for name, kind in self.kinds.items() if kind in ("category", "tags") and name != self.group]
+        return [self.group, *others] if self.group else others
+
+    @property
     def summary(self) -> str:
         """Each column with its kind, such as "name (text, the title), price (number)"."""
         roles = {self.group: ", the group", self.title: ", the title"}

@@ -150,16 +150,17 @@ class Ratings(EventLog):
         order = np.lexsort((-self.item_counts[items], -values))
         return pd.DataFrame({"item": self.items.values.take(items[order]), "rating": as_written(values[order])})
 
-    def titled(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """`frame`, which has an `item` column, with the title, year and genres where the data has them."""
+    def is_new(self, items: Iterable[Id]) -> Array:
+        """Whether each item has no events here."""
+        return np.asarray(np.append(self.item_events, 0)[self.items.find(items)] == 0)
+
+    def titled(self, frame: pd.DataFrame, new: bool = False) -> pd.DataFrame:
+        """`frame`, which has an `item` column, with any title, year and genres and, if asked, `is_new` as `new`."""
+        frame = frame.assign(new=self.is_new(frame["item"])) if new else frame
         if self.catalog is None:
             return frame
         about = self.catalog.reindex(self.items.find(frame["item"])).filter(["title", "year", "genres"])
         return pd.concat([frame, about.set_axis(frame.index)], axis=1)
-
-    def is_new(self, items: Iterable[Id]) -> Array:
-        """Whether each item has no events here."""
-        return np.asarray(np.append(self.item_events, 0)[self.items.find(items)] == 0)
 
     def about(self, items: Iterable[Id]) -> pd.DataFrame:
         """Columns item and ratings (how many it has), with titles."""

@@ -1,7 +1,7 @@
 """The map: item vectors projected on their principal components."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
@@ -30,6 +30,7 @@ class Projection:
     vectors: Floats
     points: Floats  # a column for each component
     explained: Array  # each component's share of the variance
+    _groups: dict[str, tuple[Array, list[str]]] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def items(self) -> pd.Index:
@@ -52,15 +53,35 @@ class Projection:
         columns = {"item": self.items, "x": x, "y": y, "ratings": self.train.item_counts[self.codes]}
         return self.train.titled(pd.DataFrame(columns | {"group": np.array(names, object)[groups]}))
 
+    @property
+    def is_new(self) -> Array:
+        """Whether each item has no training events, so that its place is an estimate from its features."""
+        return np.asarray(self.codes >= self.train.shape[1])
+
+    @property
+    def colourings(self) -> list[str]:
+        """What `groups` takes for this data."""
+        table = self.train.item_features
+        categories = [name for name in table.categories if name != table.group] if table else []
+        year = ["year"] * (table is not None and table.kinds.get("year") == "number")
+        return list(dict.fromkeys(["genre", *categories, "popularity", *year]))
+
     def groups(self, by: str = "genre") -> tuple[Array, list[str]]:
-        """Each item's group by genre, popularity or year, and the groups' names. Clusters stand in for genres."""
-        if by == "genre":
-            return self._by_genre
+        """Each item's group by genre, popularity, year or any category of the features, and the groups' names.
+
+        "genre" is the features' group column, whatever its name. Where there is none, clusters stand in.
+        """
+        if by not in self._groups:
+            self._groups[by] = self._by_range(by) if by in ("popularity", "year") else self._by_category(by)
+        return self._groups[by]
+
+    def _by_range(self, by: str) -> tuple[Array, list[str]]:
         column = self.train.item_counts[self.codes] if by == "popularity" else self._column("year")
         values = np.asarray(column.astype(float))
         known = np.isfinite(values)
         edges = np.unique(np.sort(values[known])[evenly(known.sum(), 5)])
-        names = [f"{edge:.0f}+ ratings" if by == "popularity" else f"{edge:.0f}+" for edge in edges]
+        unit = "" if by == "year" else " ratings" if self.train.kind == "ratings" else " users"
+        names = [f"{edge:.0f}+{unit}" for edge in edges]
         groups = np.where(known, np.searchsorted(edges, values, "right") - 1, len(names))
         return groups, names if known.all() else [*names, "unknown"]
 
@@ -80,7 +101,7 @@ class Projection:
 
         Taken among the thousand most rated items on the map, in the full space of vectors.
         """
-        genres = pd.factorize(self._primary[:1000])[0]
+        genres = pd.factorize(self._primary("genre")[:1000])[0]
         if len(known := np.flatnonzero(genres >= 0)) < 7:
             return None
         genres, unit = genres[known], _normalized(self.vectors[known])
@@ -93,20 +114,21 @@ class Projection:
     def _places(self) -> pd.Index:
         return pd.Index(self.codes)
 
-    def _column(self, name: str) -> pd.Series:
-        if self.train.catalog is None or name not in self.train.catalog:
+    def _column(self, name: str | None) -> pd.Series:
+        if self.train.item_features is None or name not in self.train.item_features.frame:
             return pd.Series(np.nan, range(len(self.codes)))
-        return self.train.catalog[name].take(self.codes)
+        return self.train.item_features.frame[name].take(self.codes)
 
-    @cached_property
-    def _primary(self) -> pd.Series:
-        return self._column("genres").astype("str").str.replace(r"\|.*", "", regex=True)
+    def _primary(self, by: str) -> pd.Series:
+        """Each item's category, or its first tag."""
+        name = self.train.item_features.group if by == "genre" and self.train.item_features else by
+        return self._column(name).astype("str").str.replace(r"\|.*", "", regex=True)
 
-    @cached_property
-    def _by_genre(self) -> tuple[Array, list[str]]:
-        if len(names := self._primary.value_counts().index):
-            names = names if len(names) <= GROUPS and not self._primary.hasnans else names[: GROUPS - 1]
-            groups = names.get_indexer(self._primary)
+    def _by_category(self, by: str) -> tuple[Array, list[str]]:
+        primary = self._primary(by)
+        if len(names := primary.value_counts().index) or by != "genre":
+            names = names if len(names) <= GROUPS and not primary.hasnans else names[: GROUPS - 1]
+            groups = names.get_indexer(primary)
             return np.where(groups < 0, len(names), groups), [*names, "other"] if (groups < 0).any() else list(names)
         clusters = _clusters(self.vectors, min(GROUPS - 2, len(self.codes)))
         return clusters, [f"cluster {number + 1}" for number in range(clusters.max() + 1)]
@@ -148,6 +170,13 @@ def project(
     points *= np.where((points[: len(shown)] * lean).sum(axis=0) < 0, -1, 1).astype(np.float32)
     explained = np.append(np.maximum(variances[::-1], 0), 0)[:kept] / max(variances.sum(), 1e-30)
     return Projection(train, codes, chosen, points, explained)
+
+
+def new_items(model: Model, most: int | None = None) -> list[Id]:
+    """The items with no training events that the model can place by their features, or an even sample of them."""
+    train = model.fitted.train
+    codes = np.flatnonzero(model.fitted.is_estimate(np.arange(len(train.items), dtype=np.int32)))
+    return list(train.items.values[codes[evenly(len(codes), most or len(codes))]].tolist())
 
 
 def factors(model: Model, of: Literal["users", "items"] = "items") -> pd.DataFrame:

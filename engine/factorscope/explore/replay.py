@@ -57,7 +57,7 @@ class Replay:
     @cached_property
     def frame(self) -> pd.DataFrame:
         """A row for each event: the columns of `Ratings.timeline`, titles, held_out and new."""
-        return with_new(self.train, self.log.timeline(self.user).assign(held_out=self.held_out))
+        return self.train.titled(self.log.timeline(self.user).assign(held_out=self.held_out), new=True)
 
     @property
     def start(self) -> int:
@@ -84,7 +84,7 @@ class Replay:
         listed, longer = top(n), top(SEARCHED_RANKS)
         taken = self.frame["item"][self.moments == self.moments[event]]
         ranks = pd.concat([listed, longer]).loc[lambda rows: rows["item"] == taken[event], "rank"]
-        listed = with_new(self.train, listed.assign(hit=listed["item"].isin(taken)))
+        listed = self.train.titled(listed.assign(hit=listed["item"].isin(taken)), new=True)
         rank = int(ranks.iloc[0]) if len(ranks) else None
         return ReplayStep(listed, len(history.events), taken.nunique(), rank, self._leak(event))
 
@@ -95,8 +95,3 @@ class Replay:
             return "user's future"
         trained, own = self.train.events.times, self.log.events.times
         return "none" if trained is not None and own is not None and trained.max() < own[event] else "others' future"
-
-
-def with_new(train: Ratings, frame: pd.DataFrame) -> pd.DataFrame:
-    """`frame`, which has an `item` column, with titles and with `new` for the items that have no training events."""
-    return train.titled(frame.assign(new=train.is_new(frame["item"])))

@@ -3,31 +3,39 @@
 from typing import TYPE_CHECKING, Any
 
 from factorscope_tui import text
-from factorscope_tui.drawing import lines, theme
+from factorscope_tui.drawing import lines, theme, wording
 from factorscope_tui.drawing.lines import Line
 
 if TYPE_CHECKING:
     from factorscope.explore.axes import Axis
+    from factorscope.explore.projection import Projection
 
 
-def nearest(rows: list[dict[str, Any]], width: int, height: int) -> list[Line]:
+def nearest(
+    rows: list[dict[str, Any]], raters: str, audience: list[dict[str, Any]], width: int, height: int
+) -> list[Line]:
+    """`rows` are an item and its neighbours. `audience` has the users who would want it, if that is to be shown."""
     if not rows:
         return []
     item, genres = rows[0], str(rows[0].get("genres", "")).replace("|", ", ")
     content = [
         *lines.wrap(text.title(item), "bold", width)[:3],
         *lines.wrap(genres, "primary", width)[:2],
-        [(f"{item['ratings']:,} ratings", "muted")],
-        [],
+        [(f"{item['ratings']:,} {raters}", "muted") if item["ratings"] else ("new: placed by features", "good")],
     ]
-    return content + [
+    listed: list[Line] = [
         [
             (f"{row['rank']} ", "bold"),
-            (lines.fit(text.title(row, year=width > 36), width - 7), ""),
+            ("new " * row["new"], "bold good"),
+            (lines.fit(text.title(row, year=width > 36), width - 7 - 4 * row["new"]), ""),
             (f"{row['score']:5.2f}", "muted"),
         ]
         for row in rows[1:]
     ]
+    users = lines.fit(text.safe(", ".join(str(row["user"]) for row in audience[:20])), width)
+    wanted: list[Line] = [[("Users who would want it:", "muted")], [(users, "")]] if audience else []
+    gap: list[Line] = [[]] * (len(content) + len(listed) + len(wanted) + bool(wanted) < height)
+    return [*content, *gap, *listed, *gap, *wanted]
 
 
 def axes(described: "list[Axis]", components: tuple[int, int], width: int, height: int) -> list[Line]:
@@ -42,13 +50,16 @@ def axes(described: "list[Axis]", components: tuple[int, int], width: int, heigh
 
 
 def legend(
-    names: list[str],
+    projection: "Projection",
+    colour: str,
     isolated: int | None,
     whose: str | None,
-    agreement: tuple[float, float] | None,
+    settled: bool,
     width: int,
     height: int,
 ) -> list[Line]:
+    """`whose` items are laid over the map. Once it has `settled`, the legend says how well it keeps groups together."""
+    train, names = projection.train, projection.groups(colour)[1]
     parts: list[Line] = [
         [
             (f"{theme.MARKERS[group]} ", f"g{group}"),
@@ -56,8 +67,21 @@ def legend(
         ]
         for group, name in enumerate(names)
     ]
+    if colour != "genre":
+        parts.insert(0, [(f"{text.safe(colour)}:", "bold")])
+    if projection.is_new.any():
+        parts.insert(0, [(f"{theme.NEW_MARKER} ", "bold"), ("new", "")])
     if whose:
-        parts = [[("✓ ", "bold good"), (f"seen by {whose}", "")], [("★ ", "bold accent"), ("recommended", "")], *parts]
-    if agreement:
-        parts.append([("Neighbours share a genre {:.0%} of the time; by chance {:.0%}".format(*agreement), "muted")])
+        seen = f"{wording.verb(train).lower()} by {whose}"
+        parts = [[("✓ ", "bold good"), (seen, "")], [("★ ", "bold accent"), ("recommended", "")], *parts]
+    if colour == "genre" and settled and projection.agreement:
+        shared = "Same {}: {:.0%} of neighbours, {:.0%} by chance"
+        parts.append(
+            [
+                (
+                    shared.format(text.safe(wording.group(train).replace("genres", "genre")), *projection.agreement),
+                    "muted",
+                )
+            ]
+        )
     return lines.flow(parts, width)

@@ -77,6 +77,9 @@ def draw(
     looks += [("·", "faint"), (" ", "")]
     kinds = np.where(winner < len(groups), groups[winner % len(groups)], np.where(winner < 2 * len(groups), -2, -1))
     grid = [[looks[kind] for kind in row] for row in kinds.reshape(height, width).tolist()]
+    new = np.flatnonzero(projection.is_new & highlighted)
+    for place in new[np.unique((rows * width + columns)[new], return_index=True)[1]]:
+        grid[rows[place]][columns[place]] = theme.NEW_MARKER, f"bold g{groups[place]}"
 
     shown = [mark for mark in marks if inside[mark.place]]
     taken = {(int(rows[mark.place]), int(columns[mark.place])) for mark in shown}

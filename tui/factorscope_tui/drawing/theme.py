@@ -56,6 +56,7 @@ _ROLES = {
     "terminal": {"muted": "none", "faint": "dim", "error": "bold red", "cursor": "reverse default"},
 }
 MARKERS = "●▲■◆▼×+·"  # of groups, so that colour is never the only difference
+NEW_MARKER = "N"  # of an item with no training events
 
 
 @cache

@@ -6,9 +6,10 @@ from textual.binding import Binding, BindingType
 
 import factorscope as fs
 from factorscope_tui import text
-from factorscope_tui.dialogs.forms import Field, Form
+from factorscope_tui.dialogs.features import filter_form
 from factorscope_tui.dialogs.table import TableDialog, TablePage
 from factorscope_tui.dialogs.why import why
+from factorscope_tui.drawing import wording
 from factorscope_tui.drawing.lines import bar
 from factorscope_tui.panes.base import Pane
 from factorscope_tui.widgets.listing import Column, Row
@@ -20,7 +21,7 @@ LIST_BINDINGS: list[BindingType] = [
     Binding("g", "on_map", "On map", tooltip="Go to the item on the map, with these items laid over it"),
     Binding("left,h", "side(-1)", "Lists", key_display="←→", tooltip="Move between the lists"),
     Binding("right,l", "side(1)", "Lists", show=False, tooltip="Move between the lists"),
-    Binding("f", "filter", "Filter", tooltip="Filter by genre, year and number of ratings"),
+    Binding("f", "filter", "Filter", tooltip="Filter by any category, by year or popularity, or to new items"),
     Binding("plus,equals_sign", "length(1)", "Length", key_display="+-", tooltip="A longer or shorter list"),
     Binding("minus", "length(-1)", "Length", show=False, tooltip="A longer or shorter list"),
     Binding("less_than_sign", "lean(-1)", "Niche", key_display="<>", tooltip="Lean to popular or to niche items"),
@@ -52,9 +53,11 @@ class ListsPane(Pane):
         filters, run = self.state.filters, self.state.run
         years = filters.get("years") and "-".join(str(year or "") for year in dict.fromkeys(filters["years"]))
         content = [
-            filters.get("genre"),
+            filters.get("only") and "new items",
+            *("|".join(values) for values in filters.get("having", {}).values()),
             years,
-            filters.get("min_ratings") is not None and f"{filters['min_ratings']}+ ratings",
+            filters.get("min_ratings") is not None
+            and f"{filters['min_ratings']}+ {wording.raters(self.data.split.train)}",
         ]
         if niche := filters.get("niche"):
             costs = self.ask("dial", _costs, run, niche).value if run else None
@@ -77,28 +80,11 @@ class ListsPane(Pane):
         self.state.filters = self.state.filters | {"niche": niche}
 
     def action_filter(self) -> None:
-        from factorscope.inference.candidates import CandidateFilter
-
-        state, train = self.state, self.data.split.train
-
-        def accept(genre: str, years: str, least: str) -> None:
-            if least.strip() and not least.strip().isdecimal():
-                raise ValueError("The least number of ratings is a whole number, such as 50.")
-            filters: Any = {
-                "genre": genre.strip() or None,
-                "years": text.parse_years(years),
-                "min_ratings": int(least) if least.strip() else None,
-            }
-            CandidateFilter.of(train, **filters)
+        def accept(filters: dict[str, Any]) -> None:
             state.filters = state.filters | filters
 
-        old = state.filters
-        fields = [
-            Field("genre", old.get("genre") or "", ", ".join(list(self.data.portrait.genres)[:4])),
-            Field("years", "-".join(str(year or "") for year in old.get("years") or ()), "1990-1999, 2010- or -1980"),
-            Field("min ratings", text.cell(old.get("min_ratings")), "items with fewer come last"),
-        ]
-        self.app.push_screen(Form("Filters; leave one empty to lift it", fields, accept))
+        state = self.state
+        self.app.push_screen(filter_form(self.data.split.train, state.filters, accept))
 
     def action_dial(self) -> None:
         self.app.push_screen(TableDialog(_DIAL, _dial, self.state.run))

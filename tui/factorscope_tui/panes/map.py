@@ -1,27 +1,28 @@
 """Pane 4: the items, placed by what the model has learnt."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 
-import factorscope as fs
 from factorscope_tui import text
-from factorscope_tui.dialogs.table import TableDialog, TablePage
-from factorscope_tui.drawing import margins
+from factorscope_tui.dialogs.features import describable, description_form
+from factorscope_tui.dialogs.table import TableDialog
+from factorscope_tui.drawing import margins, wording
+from factorscope_tui.panes import map_items
 from factorscope_tui.panes.base import Pane
+from factorscope_tui.panes.map_items import Marked
 from factorscope_tui.widgets.canvas import Canvas
-from factorscope_tui.widgets.listing import Row, plain
+from factorscope_tui.widgets.listing import Row
 
 if TYPE_CHECKING:
     from factorscope.explore.projection import Projection
-    from factorscope_tui.drawing.scatter import Mark, Scatter
+    from factorscope_tui.drawing.scatter import Scatter
 
 _SIZES = (400, 1_000, 5_000, None, 100)
-_COLOURS = ("genre", "popularity", "year")
 _MIDDLE = 0.5, 0.5
 _WALK, _PAN = "Move the cursor from item to item", "Pan"
 
@@ -32,7 +33,7 @@ class MapPane(Pane, can_focus=True):
         "Item vectors, projected on their principal components. Near items appeal to the same people. The axes and "
         "their signs mean nothing by themselves, and two of them hold only a little of the variance, so neighbours "
         "are found in the full space and may lie apart here. Vectors are made of length 1, or popularity would be "
-        "the first axis."
+        "the first axis. N marks a new item: it has no training events, and its place is estimated from its features."
     )
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("left,h", "walk(-1, 0)", "Walk", key_display="←↓↑→", tooltip=_WALK),
@@ -40,6 +41,11 @@ class MapPane(Pane, can_focus=True):
         Binding("up,k", "walk(0, -1)", "Walk", show=False, tooltip=_WALK),
         Binding("right,l", "walk(1, 0)", "Walk", show=False, tooltip=_WALK),
         Binding("slash", "app.search", "Search", tooltip="Jump to a title"),
+        Binding("a", "audience", "Audience", tooltip="List the users who would want the item that you described"),
+        Binding("c", "colour", "Colour", tooltip="Colour by each category in turn, by popularity or by year"),
+        Binding(
+            "d", "describe", "Describe", tooltip="Describe an item that does not exist yet, and see where it lands"
+        ),
         Binding("plus,equals_sign", "zoom(2)", "Zoom", key_display="+-", tooltip="Zoom in or out"),
         Binding("minus", "zoom(0.5)", "Zoom", show=False, tooltip="Zoom in or out"),
         *(
@@ -49,21 +55,24 @@ class MapPane(Pane, can_focus=True):
         Binding(
             "u", "overlay", "Overlay", tooltip="Lay the user's seen and recommended items over the map; then yours"
         ),
-        Binding("g", "isolate", "Genre", tooltip="Isolate each genre, or group, in turn"),
-        Binding("c", "colour", "Colour", tooltip="Colour by genre, popularity or year"),
+        Binding("g", "isolate", "Isolate", tooltip="Isolate each colour in turn"),
+        Binding("i", "new_items", "New items", tooltip="Add items with no training events, placed by their features"),
         Binding("n", "size", "Items", tooltip="Show 400, 1,000, 5,000, all or 100 items"),
         Binding("x", "axis(0)", "Axes", key_display="x v", tooltip="The next component across, or up"),
         Binding("v", "axis(1)", "Axes", show=False, tooltip="The next component across, or up"),
         Binding("e", "ends", "Ends", tooltip="List the items at the ends of both axes"),
         Binding("r", "raw", "Raw", show=False, tooltip="Switch between vectors of length 1 and raw ones"),
-        Binding("escape", "clear", "Clear", show=False, tooltip="Clear the cursor, the zoom and the overlay"),
+        Binding(
+            "escape", "clear", "Clear", show=False, tooltip="Clear the cursor, the zoom, the overlay and your item"
+        ),
     ]
 
-    most, colour, normalize = _SIZES[0], _COLOURS[0], True
+    most, colour, normalize, with_new = _SIZES[0], "genre", True, False
     components, zoom, centre = (1, 2), 1.0, _MIDDLE
     isolated: int | None = None
     scatter: "Scatter | None" = None
     _followed: Any = None
+    _audience: list[Row] = []  # noqa: RUF012
 
     def compose(self) -> ComposeResult:
         with Horizontal():
@@ -75,42 +84,59 @@ class MapPane(Pane, can_focus=True):
     def draw(self) -> None:
         from factorscope_tui.drawing import scatter
 
-        state, run, plane, near = self.state, self.state.run, self.canvas("plane"), self.canvas("near")
-        marked, answer = self._marked(), None
-        live = state.live_map if state.item is None and not state.overlay else None
-        if run and not live:
-            answer = self.ask("map", _project, run, self.most, self.normalize, marked.items if self.most else [])
+        state, plane, near = self.state, self.canvas("plane"), self.canvas("near")
+        mapped, error = self._mapped()
+        marked, answer = self._marked(mapped), None
+        live = state.live_map if state.item is None and not (state.overlay or state.description) else None
+        if mapped and not live:
+            include = marked.items + [_described_id()] * bool(state.description)
+            answer = self.ask("map", map_items.project, mapped, self.most, self.normalize, include, self.with_new)
         near.display = bool(marked.near)
         if not (shown := live or (answer and answer.value)):
             self.scatter = None
             plane.label("Map")
-            plane.show_text((answer.error or "Projecting…") if answer else self.waiting)
+            plane.show_text(error or (answer and answer.error) or ("Projecting…" if state.run else self.waiting))
             self.canvas("legend").show_text("")
             self.canvas("map-axes").show_text("")
             return
         title, projection = shown
         self._look_at(scatter.Scatter(projection, self.components, self.zoom, self.centre))
-        _, names = projection.groups(self.colour)
-        self.isolated = self.isolated if (self.isolated or 0) < len(names) else None
-        count = min(self.most or len(projection.codes), len(projection.codes))
-        heading = f"Map of {count:,} items, {title}"
+        self.colour = self.colour if self.colour in projection.colourings else "genre"
+        self.isolated = self.isolated if (self.isolated or 0) < len(projection.groups(self.colour)[1]) else None
+        new = int(projection.is_new.sum())
+        count = min(self.most or len(projection.codes), len(projection.codes) - new)
+        heading = f"Map of {count:,} items{f' and {new:,} new' * bool(new)}, {title}"
         plane.label(f"{heading}, learning" if live else heading, self._footnote(None if live else projection))
         plane.paint(scatter.draw, self.scatter, self.colour, self.isolated, marked.on(projection, state.item))
         self.canvas("map-axes").paint(margins.axes, [] if live else projection.axes, self.components)
+        self.canvas("legend").paint(margins.legend, projection, self.colour, self.isolated, marked.whose, not live)
+        is_described = bool(marked.near) and marked.near[0]["item"] == _described_id()
         near.label("Nearest")
-        near.paint(margins.nearest, marked.near)
-        agreement = None if live else projection.agreement
-        self.canvas("legend").paint(margins.legend, names, self.isolated, marked.whose, agreement)
+        near.paint(margins.nearest, marked.near, wording.raters(projection.train), self._audience * is_described)
 
-    def _marked(self) -> "_Marked":
-        state, run = self.state, self.state.run
-        near = self.ask("near", _neighbours, run, state.item).value if run and state.item is not None else None
+    def _mapped(self) -> "tuple[map_items.Mapped | None, str]":
+        """The run in view or, once an item is described, its model with that item; or why there is none."""
+        state, self._audience = self.state, []
+        if not (state.run and state.description):
+            return state.run, ""
+        answer = self.ask("described", map_items.describe, state.run, state.description)
+        if answer.question != (map_items.describe, (state.run, state.description)):
+            return None, ""
+        if not answer.value:
+            return None, f"{answer.error} Press esc to remove your item."
+        described, self._audience = answer.value
+        return described, ""
+
+    def _marked(self, mapped: "map_items.Mapped | None") -> Marked:
+        state, run, near = self.state, self.state.run, None
+        if mapped and state.item is not None:
+            near = self.ask("near", map_items.neighbours, mapped, state.item).value
         if not (run and state.overlay):
-            return _Marked(near or [], [], [])
+            return Marked(near or [], [], [])
         user = self.data.split.train.users.values[state.user]
         person, whose = (state.known_ratings, "you") if state.overlay == "me" else (user, f"user {text.safe(user)}")
-        seen, listed = self.ask("overlay", _overlay, run, person, state.n).value or ([], [])
-        return _Marked(near or [], seen, listed, whose)
+        seen, listed = self.ask("overlay", map_items.overlay, run, person, state.n).value or ([], [])
+        return Marked(near or [], seen, listed, whose)
 
     def _footnote(self, projection: "Projection | None") -> str:
         """The axes' shares of the variance, once they have settled, and how the view differs from the usual one."""
@@ -159,9 +185,13 @@ class MapPane(Pane, can_focus=True):
         return text.records(self.scatter.projection.to_frame(self.components)) if self.scatter else []
 
     def allows(self, action: str) -> bool:
+        state = self.state
         if action == "clear":
-            return self.state.item is not None or self.zoom > 1 or bool(self.state.overlay) or self.isolated is not None
-        return self.scatter is not None
+            is_marked = state.item is not None or state.overlay or state.description or self.isolated is not None
+            return bool(is_marked) or self.zoom > 1
+        if action == "describe":
+            return state.run is not None
+        return self.scatter is not None and (action != "audience" or bool(self._audience))
 
     def action_walk(self, across: int, down: int) -> None:
         self._pick(None, (across, down))
@@ -185,9 +215,28 @@ class MapPane(Pane, can_focus=True):
         self.isolated = _next((None, *range(len(self.scatter.projection.groups(self.colour)[1]))), self.isolated)
 
     def action_colour(self) -> None:
-        catalog = self.data.split.train.catalog
-        known = [one for one in _COLOURS if one != "year" or (catalog is not None and "year" in catalog)]
-        self.colour, self.isolated = _next(known, self.colour), None
+        assert self.scatter
+        self.colour, self.isolated = _next(self.scatter.projection.colourings, self.colour), None
+
+    def action_new_items(self) -> None:
+        train = self.data.split.train
+        self.with_new = not self.with_new
+        if not (train.item_features and train.item_features.described[train.shape[1] :].any()):
+            self.with_new = False
+            self.workbench.show_message("This data has no new items: none has features and no training events.")
+
+    def action_describe(self) -> None:
+        def accept(description: dict[str, str]) -> None:
+            state.description, state.item = description, _described_id()
+
+        state, train = self.state, self.data.split.train
+        if describable(train):
+            self.app.push_screen(description_form(train, state.description, accept))
+        else:
+            self.workbench.show_message("The items have no features to describe one by. o takes a table of items.")
+
+    def action_audience(self) -> None:
+        self.app.push_screen(TableDialog("Who would want it", map_items.audience, self._audience))
 
     def action_size(self) -> None:
         self.most = _next(_SIZES, self.most)
@@ -203,11 +252,13 @@ class MapPane(Pane, can_focus=True):
 
     def action_ends(self) -> None:
         assert self.scatter
-        self.app.push_screen(TableDialog("The ends of the axes", _ends, self.scatter.projection, self.components))
+        self.app.push_screen(
+            TableDialog("The ends of the axes", map_items.ends, self.scatter.projection, self.components)
+        )
 
     def action_clear(self) -> None:
         self.state.item = self.state.overlay = self.isolated = None
-        self.zoom, self.centre = 1.0, _MIDDLE
+        self.zoom, self.centre, self.state.description = 1.0, _MIDDLE, {}
 
     def on_click(self, event: events.Click) -> None:
         plane = self.canvas("plane").content_region
@@ -221,58 +272,11 @@ class MapPane(Pane, can_focus=True):
         self.action_zoom(0.5)
 
 
-class _Marked(NamedTuple):
-    """The items that stand out on the map."""
+def _described_id() -> str:
+    from factorscope.explore.described import DESCRIBED_ID
 
-    near: list[Row]  # the one under the cursor, then its neighbours
-    seen: list[Any]
-    listed: list[Any]
-    whose: str | None = None
-
-    @property
-    def items(self) -> list[Any]:
-        return [*self.seen, *self.listed, *(row["item"] for row in self.near)]
-
-    def on(self, projection: "Projection", cursor: Any) -> "tuple[Mark, ...]":
-        from factorscope_tui.drawing.scatter import Mark
-
-        looks = [(item, "★", "bold accent", False) for item in self.listed]
-        looks += [(item, "✓", "bold good", len(self.seen) <= 12) for item in self.seen]
-        looks += [(row["item"], str(row["rank"]), "reverse bold", False) for row in self.near[1:]]
-        if cursor is not None:
-            looks.append((cursor, "◉", "cursor", True))
-        places = projection.place([look[0] for look in looks])
-        return tuple(Mark(int(place), *look[1:]) for place, look in zip(places, looks, strict=True) if place >= 0)
+    return DESCRIBED_ID
 
 
 def _next(choices: Sequence[Any], current: Any) -> Any:
     return choices[(choices.index(current) + 1) % len(choices)] if current in choices else choices[0]
-
-
-def _project(run: "fs.Run", most: int | None, normalize: bool, include: list[Any]) -> "tuple[str, Projection]":
-    projection = fs.project(run.model, most, normalize, include)
-    projection.groups(), projection.agreement, projection.axes
-    return run.model.title, projection
-
-
-def _neighbours(run: "fs.Run", item: Any) -> list[Row]:
-    """The item itself, then its nearest. Items that few have rated come last, as their vectors are mostly noise."""
-    train = run.model.fitted.train
-    if item not in train.items:
-        return []
-    return text.records(train.about([item])) + text.records(train.titled(run.model.similar(item, 9, min_ratings=5)))
-
-
-def _overlay(run: "fs.Run", person: Any, n: int) -> tuple[list[Any], list[Any]]:
-    if isinstance(person, dict):
-        return list(person), run.model.recommend_for(person, n, skip_dislikes=True)["item"].tolist()
-    return run.history(person)["item"].tolist(), run.recommend([person], n)["item"].tolist()
-
-
-def _ends(projection: "Projection", components: tuple[int, int]) -> TablePage:
-    rows: list[Row] = []
-    for component in (min(one, projection.points.shape[1]) for one in components):
-        low, high = (map(text.title, text.records(end)) for end in projection.ends(component, 7))
-        rows += [{"axis": f"PC{component}", "low": one, "high": other} for one, other in zip(low, high, strict=True)]
-    columns = plain("axis", 4, role="accent"), plain("low", title="low end"), plain("high", title="high end")
-    return TablePage(rows, columns, "An axis and its sign mean nothing by themselves; any meaning is yours to find.")

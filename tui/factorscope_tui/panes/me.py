@@ -156,6 +156,6 @@ def _rated(data: Data, in_order: _InOrder, used: dict[str, float]) -> list[Row]:
 def _lists(run: "fs.Run", in_order: _InOrder, n: int, filters: dict[str, Any]) -> _MyLists:
     model, my_ratings = run.model, dict(in_order)
     top = model.recommend_for(my_ratings, n, stars=True, skip_dislikes=True, **filters)
-    personal, top = top.attrs["basis"] == "ratings", model.fitted.train.titled(top)
+    personal, top = top.attrs["basis"] == "ratings", model.fitted.train.titled(top, new=True)
     basis = f"For you, by {model.title}" if personal else "The most popular, until you rate something well"
     return _MyLists(basis, text.records(top), text.records(fs.worth_rating(model, my_ratings, 30)))
