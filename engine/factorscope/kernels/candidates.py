@@ -38,17 +38,17 @@ def best_of_product(
     Only the entries that the product touches are visited, so the size of the catalogue does not matter.
     """
     sums, touched = np.zeros(len(mask), np.float32), np.empty(len(mask) + 1, np.int32)
-    is_touched, scores = np.zeros(len(mask), np.bool_), np.empty(items.shape[1], np.float32)
+    scores = np.empty(items.shape[1], np.float32)
     for row in range(len(users)):
-        user, met = users[row], np.uint64(0)
+        user, best, met = users[row], items[row], np.uint64(0)
         for n in range(indptr[user], indptr[user + 1]):
             source, value = indices[n], values[n]
             for m in range(np.uint64(w_indptr[source]), np.uint64(w_indptr[source + 1])):
                 target = np.uint32(w_indices[m])
                 touched[met] = target
-                met += np.uint64(not is_touched[target])
-                is_touched[target] = True
-                sums[target] += value * w_values[m]
+                met += np.uint64(sums[target] == 0)
+                total = sums[target] + value * w_values[m]
+                sums[target] = total if total != 0 else np.float32(-1e-30)  # 0 is kept for items not yet touched
         for n in range(seen_indptr[user], seen_indptr[user + 1]):
             if seen[n] < len(mask):
                 sums[seen[n]] = 0
@@ -56,11 +56,11 @@ def best_of_product(
         for place in range(met):
             target = np.uint32(touched[place])
             if sums[target] >= floor and mask[target] == 0:
-                size = heap.offer(scores, items[row], size, sums[target], np.int64(target), ties)
+                size = heap.offer(scores, best, size, sums[target], np.int64(target), ties)
                 if size == len(scores):
                     floor = scores[0]
-            sums[target], is_touched[target] = 0, False
-        heap.sort(scores, items[row], size, ties)
+            sums[target] = 0
+        heap.sort(scores, best, size, ties)
 
 
 @kernel

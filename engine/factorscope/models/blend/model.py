@@ -11,7 +11,7 @@ from factorscope.dataset.ratings import Ratings
 from factorscope.errors import SettingError
 from factorscope.inference.explanation import Attribution
 from factorscope.inference.query import Query
-from factorscope.inference.scorers.base import Scorer
+from factorscope.inference.scorers.base import Padded, Scorer
 from factorscope.inference.scorers.factors import Factors
 from factorscope.models.base.autotune import relay, with_starting_settings
 from factorscope.models.base.implicit import ImplicitModel
@@ -91,7 +91,7 @@ class Blend(ImplicitModel):
         helps = {
             "trend": future and train.spans_time,
             "spells": not future and len(train.cells) >= 20 * train.shape[0],  # otherwise most spells are whole users
-            "tower": train.shape[0] >= _TOWER_USERS if question == "time" else question != "random",
+            "tower": train.shape[0] >= _TOWER_USERS if question == "time" else question in ("last", "new-items"),
             "content": question == "new-items" or train.shape[1] <= FULL_SCAN,  # it has to score every item
         }
         return [name for name in SIGNALS if name in needs or not helps.get(name, True)]
@@ -146,13 +146,13 @@ class Blend(ImplicitModel):
         return widened if (widened := replace(scorer, signals=placed)).width > scorer.width else None
 
     def score_new_users(self, scorer: Scorer, query: Query, pool: Pool) -> Scorer:
-        """What is trending, if the model follows trends; otherwise what the user's features point to, or is popular."""
-        learnt = scorer.signals if isinstance(scorer, RankedBlend) else {}
-        if "trend" in learnt:
-            return Factors.ranking(learnt["trend"][0].table(np.zeros(1, np.int32))[0], len(query))
-        if "tower" in learnt:
-            return self._tower(query.train, in_order=False).score_new_users(learnt["tower"][0], query, pool)
-        return super().score_new_users(scorer, query, pool)
+        """As for any model, but a blend that follows trends puts an item's recent events in place of its count."""
+        usual = super().score_new_users(scorer, query, pool)
+        if not (isinstance(scorer, RankedBlend) and "trend" in scorer.signals):
+            return usual
+        assert isinstance(usual, Factors)
+        trend = Padded(scorer.signals["trend"][0], usual.width).table(np.zeros(1, np.int32))[0]
+        return replace(usual, item_bias=trend, Q=usual.Q * (trend / usual.item_bias.clip(min=1))[:, None])
 
     def attribute(self, scorer: Scorer, query: Query, user: int, item: int) -> Attribution:
         """The signals add up to the score. An event's effect is what the score loses without its part of each."""

@@ -27,13 +27,13 @@ from factorscope.models.base.itemwise import ItemwiseModel, kept_neighbours
 from factorscope.models.base.trainer import Step, Trainer
 from factorscope.models.blend import histories
 from factorscope.models.blend.columns import ChanceOfLiking, ItemValues, posterior_of
+from factorscope.models.blend.retrieval import FULL_SCAN
 from factorscope.models.ials import ImplicitALS
 from factorscope.models.recency import days_of_latest, trend
 
 Columns: TypeAlias = list[Scorer]
 Learning: TypeAlias = Generator[Step, None, Columns]
 
-_NEIGHBOURS = 100
 _SPELL = 30
 
 
@@ -227,11 +227,9 @@ class ItemToItem(HistorySignal):
         weights = yield from self.model.learn_as_part(0, 1, train, pool)
         assert isinstance(weights, Weights)
         if isinstance(weights, SparseWeights):  # a popular item's row can span the catalogue, and would be slow to read
-            kept = np.zeros(len((W := weights.W).values), bool)
-            largest_entries(*W, _NEIGHBOURS, kept)
-            weights = replace(
-                weights, W=CSR(indptr_of(W.counts.clip(max=_NEIGHBOURS)), W.indices[kept], W.values[kept])
-            )
+            W, most = weights.W, _neighbours(train)
+            largest_entries(*W, most, kept := np.zeros(len(W.values), bool))
+            weights = replace(weights, W=CSR(indptr_of(W.counts.clip(max=most)), W.indices[kept], W.values[kept]))
         return [replace(weights, histories=rows) for rows in self.inputs(Query(train, train))]
 
 
@@ -247,8 +245,6 @@ class Adjacent(HistorySignal):
 
     in_order: bool
 
-    proposers = (0, 1)
-
     def inputs(self, query: Query) -> list[CSR]:
         if self.in_order:
             return [histories.latest_events(query, half_life) for half_life in (1, 5)]
@@ -263,7 +259,7 @@ class Adjacent(HistorySignal):
         columns: Columns = []
         for rows in self.inputs(Query(train, train)):
             given = *sequences, bool(columns) or not self.in_order, train.item_ranks
-            W = yield from kept_neighbours(adjacent, given, places.indptr, _NEIGHBOURS, pool)
+            W = yield from kept_neighbours(adjacent, given, places.indptr, _neighbours(train), pool)
             W.values[:] = (W.values / (train.item_events[W.rows] + 10)) ** 1.5
             columns.append(SparseWeights(rows, W))
         return columns
@@ -308,3 +304,8 @@ class Repeats(HistorySignal):
 
 def _item_values(values: Array) -> ItemValues:
     return ItemValues(values.astype(np.float32))
+
+
+def _neighbours(train: Ratings) -> int:
+    """How many weights an item keeps. Reading them is most of a list's time on a large catalogue."""
+    return 100 if len(train.items) <= FULL_SCAN else 50
