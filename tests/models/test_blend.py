@@ -55,11 +55,13 @@ def test_lists_are_full_among_items_that_no_signal_would_propose(wide):
 def test_on_a_large_catalogue_no_signal_scores_every_item(monkeypatch):
     monkeypatch.setattr(retrieval, "FULL_SCAN", 200)
     monkeypatch.setattr(retrieval, "_POPULAR_SCAN", 100)
-    model = fs.Blend(factors=8, ease=0).fit(fs.load(generate(8_000, 300, 900), kind="counts"))
+    train = fs.load(generate(8_000, 300, 900), kind="counts").split()[0]
+    model = fs.Blend(factors=8, ease=0).fit(train)
+    assert len(train.items) > train.shape[1]
     widths = []
     for kind in {type(column) for column in model.fitted.scorer.columns}:
         monkeypatch.setattr(kind, "table", lambda s, users, f=kind.table: widths.append(s.width) or f(s, users))
-    assert len(model.recommend()) == 10 * model.fitted.train.shape[0]
+    assert len(model.recommend()) == len(model.recommend(only=train.items.values)) == 10 * train.shape[0]
     assert set(widths) == {100}
 
 
@@ -86,7 +88,7 @@ def fashions():
 
 
 def test_it_follows_trends_when_it_is_asked_about_later_events_and_says_so():
-    train, test = fs.load(fashions()).split(0.05, by="time")
+    train, test = fs.load(fashions()).split(0.1, by="time")
     model, for_holes = (fs.Blend(factors=8).fit(train, validate=by) for by in (None, "random"))
     assert ndcg(model, test) > max(0.9 * ndcg(fs.Trending().fit(train), test), 2 * ndcg(for_holes, test))
     assert next(iter(model.signal_shares)) == "trend"

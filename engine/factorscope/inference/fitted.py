@@ -15,7 +15,7 @@ from factorscope.inference.candidates import CandidateFilter, ListOptions
 from factorscope.inference.explanation import Explanation
 from factorscope.inference.lists import Lists
 from factorscope.inference.query import Query
-from factorscope.inference.scorers.base import Padded, Scorer
+from factorscope.inference.scorers.base import Scorer
 from factorscope.inference.top_n import list_length, top_n
 from factorscope.kernels.arrays import Array, Codes, Floats
 
@@ -152,4 +152,4 @@ def spread(answers: list[Answer], rows: Array, places: Array) -> list[Answer]:
 
 
 def _padded(scorer: Scorer, width: int) -> Scorer:
-    return scorer if scorer.width >= width else Padded(scorer, width)
+    return scorer if scorer.width >= width else scorer.padded(width)

@@ -69,6 +69,10 @@ class Scorer(ABC):
         """The lists, from a scorer that has a quicker way to them than scoring every item; otherwise None."""
         return None
 
+    def padded(self, width: int) -> "Scorer":
+        """This scorer with more items, of which it knows nothing."""
+        return Padded(self, width)
+
     def pairs(self, users: Codes, items: Codes, pool: Pool) -> Floats:
         """The score of each pair; 0 where the user or the item is unknown."""
         scores = np.zeros(len(users), np.float32)

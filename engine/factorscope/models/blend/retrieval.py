@@ -50,7 +50,7 @@ class Retrieval:
         return items, values_at(self.columns, users, items, table_of)
 
     def _propose(self, column: Scorer, users: Codes, table_of: Callable[[Scorer], Floats]) -> Codes:
-        best = np.full((len(users), self.size // 3), -1, np.int32)
+        best = np.full((len(users), max(self.size // 3, 1)), -1, np.int32)
         mask, ties, seen = self.allowed.masks[0], self.allowed.ties, (self.seen.indptr, self.seen.indices)
         if isinstance(column, ItemValues):
             self._first_unseen(self._allowed_order(column), users, best)

@@ -1,6 +1,6 @@
 """What a blend has learnt: its signals' columns and the ranker that joins them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +11,7 @@ from factorscope.inference.candidates import CandidateFilter
 from factorscope.inference.lists import Lists
 from factorscope.inference.scorers.base import Scorer, stored_as
 from factorscope.kernels.arrays import Codes, Floats
-from factorscope.models.blend.columns import posterior_of
+from factorscope.models.blend.columns import ItemValues, posterior_of
 from factorscope.models.blend.ranker import Ranker
 from factorscope.models.blend.retrieval import BLOCK, CANDIDATES, Retrieval, values_at
 
@@ -49,6 +49,10 @@ class RankedBlend(Scorer):
     @property
     def similarities(self) -> Scorer | None:
         return self.signals["ials"][0].similarities
+
+    def padded(self, width: int) -> "RankedBlend":
+        """A column is 0 past its width already, so one wide column that the ranker does not read is enough."""
+        return replace(self, signals=self.signals | {"padding": [ItemValues(np.zeros(width, np.float32))]})
 
     def top_n(self, users: Codes, seen: CSR, candidates: CandidateFilter, n: int, pool: Pool) -> Lists:
         size = min(max(CANDIDATES, 2 * n), self.width)
