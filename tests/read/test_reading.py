@@ -170,3 +170,10 @@ def test_preview_and_pairs(write):
     path = write(CSV + "1,10,2\n")
     assert preview(str(path)).roles == {"user": 0, "item": 1, "rating": 2}
     assert [ids.tolist() for ids in read_pairs(path)] == [[1, 1, 2, 1], [10, 20, 10, 10]]
+
+
+def test_long_runs_of_blocks_are_joined_in_order(read, monkeypatch):
+    monkeypatch.setattr(files, "_BLOCK", 800)
+    monkeypatch.setattr("factorscope.read.table._LONG_RUN", 200)
+    expected = [(n, "x" if n == 700 else str(n % 7), n % 5 + 1, 10**9 + n) for n in range(1500)]
+    assert rows(read("".join(",".join(map(str, row)) + "\n" for row in expected))) == expected

@@ -54,9 +54,14 @@ class Texts(NamedTuple):
 
 
 def texts(chunks: Chunks) -> Texts:
-    encoded = pa.chunked_array([_encoded(chunk) for chunk in chunks]).unify_dictionaries()
-    codes = np.concatenate([chunk.indices.to_numpy() for chunk in encoded.chunks])
-    distinct = pd.Series(pc.utf8_trim_whitespace(encoded.chunk(0).dictionary), dtype="str")
+    parts = [_encoded(chunk) for chunk in chunks]
+    # Only the parts' dictionaries are unified, which spares a copy of every row's code.
+    unified = pa.chunked_array([part.dictionary for part in parts], pa.string()).dictionary_encode().combine_chunks()
+    tables = np.split(unified.indices.to_numpy(), np.cumsum([len(part.dictionary) for part in parts])[:-1])
+    codes, at = np.empty(sum(map(len, parts)), np.int32), 0
+    for part, table in zip(parts, tables, strict=True):
+        codes[at : (at := at + len(part))] = table[part.indices.to_numpy()]
+    distinct = pd.Series(pc.utf8_trim_whitespace(unified.dictionary), dtype="str")
     if not (plain := distinct.str.isascii()).all():
         distinct = distinct.where(plain, distinct[~plain].str.normalize("NFC"))
     return Texts(codes, distinct)
@@ -65,6 +70,9 @@ def texts(chunks: Chunks) -> Texts:
 def _encoded(chunk: Any) -> Any:
     if chunk.type == pa.dictionary(pa.int32(), pa.string()) and not chunk.null_count:
         return chunk
+    if pa.types.is_integer(chunk.type):  # only the distinct numbers need to be spelt
+        encoded = chunk.dictionary_encode(null_encoding="encode")
+        return pa.DictionaryArray.from_arrays(encoded.indices, encoded.dictionary.cast(pa.string()).fill_null(""))
     if pa.types.is_dictionary(chunk.type):
         chunk = chunk.dictionary_decode()
     if hasattr(chunk.type, "value_type"):  # a list of any kind

@@ -20,6 +20,7 @@ Hints: TypeAlias = dict[int, Any]  # for some places, the Arrow type that the co
 Grid: TypeAlias = tuple[Chunks, Literal["C", "F"]]  # many columns as one: row after row, or column after column
 
 HEAD_ROWS = 200
+_LONG_RUN = 2**23
 
 
 class NoRowsError(DataError):
@@ -59,7 +60,7 @@ class Table(ABC):
     def read(self, places: Sequence[int], progress: Progress | None = None, hints: Hints | None = None) -> list[Chunks]:
         """The columns at some places. Hints make reading faster where they hold, and change no result."""
         columns: list[Chunks] = [[] for _ in places]
-        self.length, self.skipped, self._starts = 0, Counter(), [0]
+        self.length, self.skipped, self._starts, joined = 0, Counter(), [0], 0
         for piece in self.pieces(places, hints or {}):
             for chunks, array in zip(columns, piece.columns, strict=True):
                 chunks += getattr(array, "chunks", [array])
@@ -67,6 +68,10 @@ class Table(ABC):
             self.skipped.update(piece.skipped)
             self._starts.append(self._starts[-1] + len(piece.columns[0]))
             limits.check_rows(self.name, self._starts[-1])
+            if self._starts[-1] - self._starts[joined] >= _LONG_RUN and len(self._starts) - joined > 2:
+                for chunks in columns:
+                    _join_last(chunks, len(self._starts) - 1 - joined)
+                joined = len(self._starts) - 1
             if progress:
                 progress(piece.share)
         return columns
@@ -84,6 +89,14 @@ class Table(ABC):
 
     def fault(self, row: int, cause: str) -> DataError:
         return bad_row(self.name, *self.locate(row), cause)
+
+
+def _join_last(chunks: Chunks, count: int) -> None:
+    """Move numbers into one large block, which goes back to the system when it is freed. Small ones do not."""
+    run = chunks[-count:]
+    is_numeric = pa.types.is_integer(kind := run[0].type) or pa.types.is_floating(kind)
+    if is_numeric and all(one.type == kind and not one.null_count for one in run):
+        chunks[-count:] = [pa.array(np.concatenate([one.to_numpy() for one in run]))]
 
 
 def bad_row(name: str, where: str, text: str, cause: str) -> DataError:
