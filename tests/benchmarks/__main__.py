@@ -7,7 +7,7 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from tests.benchmarks import accuracy, batch, costs, features, later_events, next_item, remote, speed, updating
+from tests.benchmarks import accuracy, batch, costs, features, later_events, next_item, remote, speed, updating, waiting
 from tests.benchmarks.report import Report
 
 PARTS = {
@@ -21,9 +21,15 @@ PARTS = {
     "factors": speed.other_sizes,
     "haswell": speed.without_avx512,
     "app": remote.run,
+    "waiting": waiting.run,
+    "catalogue": waiting.catalogue,
     "features": features.run,
     "batch": batch.run,
 }
+# These take long, and run only when they are named.
+PARTS |= (
+    ON_REQUEST := {"100m": waiting.hundred_million, "features-10m": features.large, "one-user": features.one_user}
+)
 LIBRARIES = "numba numpy pandas pyarrow textual cornac cmfrec implicit irspack myfm pyspark scikit-surprise"
 
 if unknown := set(sys.argv[1:]) - {*PARTS, "quick"}:
@@ -38,6 +44,6 @@ print(
 )
 report = Report()
 with tempfile.TemporaryDirectory() as os.environ["FACTORSCOPE_HOME"]:
-    for name in [name for name in PARTS if name in sys.argv] or PARTS:
+    for name in [name for name in PARTS if name in sys.argv] or [name for name in PARTS if name not in ON_REQUEST]:
         PARTS[name](report, "quick" in sys.argv)
 report.close()

@@ -14,17 +14,17 @@ from tests.terminal import FACTORSCOPE
 
 FOLDER = Path(tempfile.gettempdir()) / f"factorscope-bench-{os.getuid()}"
 SHAPES = {
-    "MovieLens-like": lambda rows: generate(rows, *(MOVIELENS_LIKE | {32_000_000: (200_000, 85_000)})[rows], seed=1),
-    "many users": lambda rows: generate(rows, rows // 10, int(3 * rows**0.5), seed=1, user_tail=0.5),
-    "large catalogue": lambda rows: generate(rows, rows // 100, rows // 50, seed=1, text_items=True),
+    "MovieLens-like": lambda rows, make: make(rows, *(MOVIELENS_LIKE | {32_000_000: (200_000, 85_000)})[rows], seed=1),
+    "many users": lambda rows, make: make(rows, rows // 10, int(3 * rows**0.5), seed=1, user_tail=0.5),
+    "large catalogue": lambda rows, make: make(rows, rows // 100, rows // 50, seed=1, text_items=True),
 }
 
 
-def csv_of(shape, rows):
+def csv_of(shape, rows, make=generate):
     """At ten million rows, "many users" has a million of them, and "large catalogue" 200,000 items."""
-    if not (path := FOLDER / f"{shape.replace(' ', '-')}-{rows}.csv").exists():
+    if not (path := FOLDER / f"{shape.replace(' ', '-')}-{rows}-{make.__name__}.csv").exists():
         FOLDER.mkdir(exist_ok=True)
-        table = pa.Table.from_pandas(SHAPES[shape](rows), preserve_index=False)
+        table = pa.Table.from_pandas(SHAPES[shape](rows, make), preserve_index=False)
         csv.write_csv(table, FOLDER / "partial", csv.WriteOptions(quoting_style="none"))
         (FOLDER / "partial").rename(path)
     return path

@@ -1,5 +1,7 @@
 """The command line. Commands import the engine when they run, so `--help` stays quick."""
 
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -78,6 +80,8 @@ for _module in (opening, data, train, tuning, update, runs, query, explain, axes
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the engine brings its own threads
+    gc.set_threshold(20_000)  # importing pandas makes many objects and no garbage
+    atexit.register(gc.freeze)  # and a last collection would walk through them all
     process.unwind_on_signals()
     with process.checked_streams():
         commands(prog_name="factorscope")
