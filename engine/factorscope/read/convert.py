@@ -152,8 +152,9 @@ def numbers(
     """
     if (values := _plain_numbers(chunks, dtype)) is None:
         column = texts(chunks)
-        spelt = column.distinct.str.lower().replace(TRUTHS)
-        spelt = spelt.mask(column.distinct.str.lower().isin([*EMPTY, *empty]))
+        spelt = column.distinct.str.lower()
+        spelt = spelt.mask(spelt.isin([*EMPTY, *empty]))
+        spelt = spelt.replace(TRUTHS) if spelt.isin(list(TRUTHS)).any() else spelt
         cause = f"the {noun} {{}} is not a number. Mend it, or leave it empty."
         column.refuse(~spelt.str.fullmatch(f"({NUMBER.pattern})", na=True), cause)
         if (percents := spelt.str.endswith("%", na=False)).any():
@@ -162,10 +163,10 @@ def numbers(
         thousands = {"point": ",", "comma": "."}.get(decimal or "") or _thousands(column, spelt, decimal_comma, whole)
         if thousands:
             spelt = spelt.mask(_is_grouped(spelt, thousands), spelt.str.replace(thousands, ""))
-        parsed = pd.to_numeric(spelt.str.replace(",", "."), errors="coerce")
-        column.refuse(parsed.isna() & spelt.notna(), cause)
+        column.refuse(spelt.str.contains("[.,].*[.,]|[-+]-", na=False), cause)
+        parsed = pa.array(spelt.str.replace(",", ".")).cast(pa.float64()).to_numpy(zero_copy_only=False)
         with np.errstate(over="ignore"):
-            values = _look_up(parsed.to_numpy(dtype), [column.codes])
+            values = _look_up(parsed.astype(dtype), [column.codes])
     if noun != "time" and len(values) and max(np.fmax.reduce(values), -np.fmin.reduce(values)) > 1e15:
         cause = f"the {noun} is infinite, or past the limit of 1e15. Mend or remove it."
         raise BadValue(int(np.argmax(np.abs(values) > 1e15)), cause)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import pyarrow as pa
@@ -27,7 +27,7 @@ class JsonTable(Table):
 
     def pieces(self, places: Sequence[int], hints: Hints) -> Iterator[Piece]:
         for rows, count, share in self._batches():
-            self.names += sorted(set().union(*rows) - set(self.names))  # keys that the first rows lack
+            self.names += sorted(set(chain.from_iterable(rows)) - set(self.names))  # keys that the first rows lack
             columns = [narrow(pa.array(_texts(rows, self.names[place]), pa.string())) for place in places]
             yield Piece(columns, count, {"blank": count - len(rows)}, share)
 
@@ -72,8 +72,7 @@ def _objects(text: bytes) -> list[dict[str, Any]] | None:
 
 
 def _texts(rows: list[dict[str, Any]], key: str) -> list[str]:
-    values = (row.get(key) for row in rows)
-    return [value if type(value) is str and value.isascii() else _spelt(value) for value in values]
+    return [value if type(value := row.get(key)) is str and value.isascii() else _spelt(value) for row in rows]
 
 
 def _spelt(value: Any) -> str:
