@@ -27,9 +27,8 @@ PARTS = {
     "batch": batch.run,
 }
 # These take long, and run only when they are named.
-PARTS |= (
-    ON_REQUEST := {"100m": waiting.hundred_million, "features-10m": features.large, "one-user": features.one_user}
-)
+ON_REQUEST = {"100m": waiting.hundred_million, "features-10m": features.large, "one-user": features.one_user}
+PARTS |= ON_REQUEST
 LIBRARIES = "numba numpy pandas pyarrow textual cornac cmfrec implicit irspack myfm pyspark scikit-surprise"
 
 if unknown := set(sys.argv[1:]) - {*PARTS, "quick"}:

@@ -30,6 +30,7 @@ AnyTrainer = TypeVar("AnyTrainer", bound=Trainer)
 DEPTH = 20  # NDCG this deep has more hits than NDCG@10, and so less noise
 VALIDATION_USERS = 2_000
 _FULL_SEARCH_ROWS = 4_000_000  # past this a fit is a long wait, and the budget shrinks
+_ROWS_PER_ID = 20  # a user's or an item's vector costs about as much as this many rows, even if it has only one
 _FEWEST_ROWS = 30
 _PATIENCE = 2  # early-stopping patience, in checkpoints, for a model that stalls
 _SETUP_EPOCHS = 2  # what a trial costs before its first epoch
@@ -109,7 +110,8 @@ class Search:
 
     @property
     def _budget(self) -> float:
-        shrinkage = (_FULL_SEARCH_ROWS / len(self.holdout.train)) ** 0.5
+        train = self.holdout.train
+        shrinkage = (_FULL_SEARCH_ROWS / max(len(train), _ROWS_PER_ID * sum(train.shape))) ** 0.5
         return self.space.budget * float(np.clip(shrinkage, 3 / 7, 1))
 
     @property
