@@ -56,6 +56,13 @@ def test_a_held_out_pair_that_is_trained_on_is_no_longer_tested(weeks):
     assert len(fs.Runs()["second"].test) == len(held_out) - 100
 
 
+def test_a_run_that_ended_at_a_date_no_longer_says_so(weeks):
+    ask(f"train earlier.csv {QUICK} --until 2020-01-01 --min-user 2 --name first")
+    done = call("update first later.csv --name second")
+    assert "until=2020-01-01" in done.stderr
+    assert fs.Runs()["second"].filters == [{"min_user": 2}]
+
+
 def test_a_model_that_cannot_start_warm_says_so(weeks):
     ask("train earlier.csv --model popular --name first")
     assert "fitted again" in call("update first later.csv").stderr

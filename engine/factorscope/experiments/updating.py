@@ -1,5 +1,6 @@
 """Updating a run: what becomes of its held-out events when further events arrive."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -29,8 +30,11 @@ def update(run: Run, events: Any, *, test: Ratings | None = None, threads: int |
         held_out, further = held_out.aligned(events)
         held_out = held_out.take(~np.isin(_pairs(held_out), _pairs(further)))
     train, test = joined(train, events), held_out if test is None else test
-    split = Split(train, test, seed=before.seed)
-    return Training(run.model, split, threads, run.ks, run.liked, watched=False, options=run.options, start=earlier)
+    # The new events may well be past the date at which the earlier ones ended.
+    filters = ({name: value for name, value in step.items() if name != "until"} for step in train.filters)
+    split = Split(replace(train, filters=tuple(filter(None, filters))), test, seed=before.seed)
+    options: Any = run.options
+    return Training(run.model, split, threads, run.ks, run.liked, watched=False, options=options, start=earlier)
 
 
 def _is_past(held_out: Events, further: Events) -> Array:

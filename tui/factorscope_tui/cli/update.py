@@ -35,7 +35,8 @@ def update(run: str, source: Source, name: str | None, replace: bool, threads: i
     now = training.split.train
     added = {"events": len(now.events) - len(known.events)}
     added |= {"users": now.shape[0] - known.shape[0], "items": now.shape[1] - known.shape[1]}
-    output.note(f"Added to {earlier.label}: {', '.join(f'{count:,} {what}' for what, count in added.items())}.")
+    counts = (f"{count:,} {what.removesuffix('s' * (count == 1))}" for what, count in added.items())
+    output.note(f"Added to {earlier.label}: {', '.join(counts)}.")
     to = output.Destination(as_json, None, None, replace)
     table = results.beside_baselines(kept, to, threads)
     results.caution(table.attrs["caution"], to)

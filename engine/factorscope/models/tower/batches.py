@@ -125,7 +125,7 @@ class Examples:
         profiles = None if self.user_rows is None else Lookup.of(self.user_rows.take(users))
         noise = np.frombuffer(rng.bytes(len(targets) * self.width), np.uint8).reshape(len(targets), -1)
         weights, kept = histories.strengths[targets], noise >= round(256 * self.dropout)
-        return Batch(inputs, Lookup.of(items), profiles, weights, 1 / chances[negatives], exclusions, kept)
+        return Batch(inputs, Lookup.of(items), profiles, weights, np.reciprocal(chances[negatives]), exclusions, kept)
 
     @cached_property
     def _sampling(self) -> tuple[Array, Floats]:

@@ -43,10 +43,12 @@ class Histories:
         is_first = np.diff(steps, prepend=-1) != 0 if in_order else np.zeros(len(items), bool)
         is_first[indptr[:-1][counts > 0]] = True
         bounds = np.append(np.flatnonzero(is_first), len(items)).astype(np.int32)
-        ties = (np.repeat(side, np.diff(bounds)) for side in (bounds[:-1], bounds[1:]))
+        tie_starts, tie_stops = (np.repeat(side, np.diff(bounds)) for side in (bounds[:-1], bounds[1:]))
         by_age = np.array(decays, float)[:, None] ** np.arange(counts.max(initial=0))
         cumulative = np.pad(by_age.cumsum(axis=1), ((0, 0), (1, 0)))
-        return cls(indptr, items, strengths(values).astype(np.float32), *ties, times, in_order, cumulative)
+        return cls(
+            indptr, items, strengths(values).astype(np.float32), tie_starts, tie_stops, times, in_order, cumulative
+        )
 
     def marking_new(self, log: Ratings, known: int) -> "Histories":
         """With `is_new` for the events of `log`, which these were made of, that follow its first `known`."""
