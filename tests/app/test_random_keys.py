@@ -8,7 +8,7 @@ from textual import events
 from textual.geometry import Size
 
 KEYS = [
-    *"123456701234567!mtKc.pusrefgdixvnaobywHJKLhjkl+-<>[]/?T:",
+    *"123456701234567!mtKc.pusrefgdixvnaobywHJKLhjkl+-<>[]/?T:S,",
     *["enter", "escape", "escape", "space", "tab", "up", "down", "left", "right"] * 3,
     *["home", "end", "pageup", "pagedown", "backspace", "shift+tab", "é"],
 ]

@@ -126,8 +126,9 @@ class Projection:
 
     def _by_category(self, by: str) -> tuple[Array, list[str]]:
         primary = self._primary(by)
-        if len(names := primary.value_counts().index) or by != "genre":
-            names = names if len(names) <= GROUPS and not primary.hasnans else names[: GROUPS - 1]
+        # New items do not count, so that showing them changes no colour.
+        if len(names := primary[~self.is_new].value_counts().index) or by != "genre":
+            names = names if len(names) <= GROUPS and primary.isin(names).all() else names[: GROUPS - 1]
             groups = names.get_indexer(primary)
             return np.where(groups < 0, len(names), groups), [*names, "other"] if (groups < 0).any() else list(names)
         clusters = _clusters(self.vectors, min(GROUPS - 2, len(self.codes)))
