@@ -4,6 +4,9 @@
 """
 
 import argparse
+from dataclasses import replace
+from functools import partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -34,30 +37,30 @@ def windows_of(name):
     return [fs.Split.window(log, window, 3) for window in range(3)] if log else []
 
 
-def ndcgs(model_for, splits):
-    """For each window, the NDCG@10 of each of its users."""
-    found = (fs.Evaluation(model_for(split.train).fit(split.train), split.test) for split in splits)
-    return [ndcg(one.lists) for one in found]
+def ndcgs(fit, splits):
+    """For each window, the NDCG@10 of each of its users. `fit` makes a fitted model from a training set."""
+    return [ndcg(fs.Evaluation(fit(split.train), split.test).lists) for split in splits]
 
 
 def mean(windows):
     return float(np.mean([users.mean() for users in windows]))
 
 
+def fit_baseline(kind, share, clock, train):
+    """With a half-life of `share` of the events. On the clock "events", an age is the number of later events."""
+    if clock == "events":
+        ranks = np.searchsorted(np.sort(train.events.times), train.events.times)
+        train = replace(train, events=replace(train.events, times=ranks))
+    half_lives = [name for name in kind.declared() if name.endswith("half_life")]
+    return kind(**dict.fromkeys(half_lives, days_of_latest(train, share))).fit(train)
+
+
 def best_baseline(splits):
     """The trending or buy-again list whose half-life suits the test windows best."""
-
-    def trending(share):
-        return lambda train: fs.Trending(half_life=days_of_latest(train, share))
-
-    def again(share):
-        return lambda train: fs.BuyAgain(
-            **dict.fromkeys(("half_life", "trend_half_life"), days_of_latest(train, share))
-        )
-
-    kinds = (trending, again) if splits[0].train.repeats else (trending,)
+    kinds = [kind for kind in (fs.Trending, fs.BuyAgain) if kind.suits(splits[0].train)]
     found = {
-        f"{kind.__name__}, {share:.1%}": mean(ndcgs(kind(share), splits)) for kind in kinds for share in HALF_LIVES
+        f"{kind.id}, {share:.1%} in {clock}": mean(ndcgs(partial(fit_baseline, kind, share, clock), splits))
+        for kind, share, clock in product(kinds, HALF_LIVES, ("days", "events"))
     }
     return max(found.items(), key=lambda pair: pair[1])
 
@@ -69,7 +72,7 @@ def against_parts(ours, splits):
         if not fs.MODELS[name].suits(splits[0].train):
             figures.append("")
             continue
-        theirs = ndcgs(lambda _, name=name: fs.create(name), splits)
+        theirs = ndcgs(fs.create(name).fit, splits)
         gaps = [one - other for one, other in zip(ours, theirs, strict=True)]
         behind |= mean(gaps) < -2 * np.sqrt(sum(gap.var(ddof=1) / len(gap) for gap in gaps)) / len(gaps)
         figures.append(f"{mean(theirs):.4f}")
@@ -83,7 +86,7 @@ def run(report, quick, names=tuple(REACH), parts=True):
     for name in names:
         if not (splits := windows_of(name)):
             continue
-        by_seed = [ndcgs(lambda _, seed=seed: fs.Blend(seed=seed), splits) for seed in range(SEEDS)]
+        by_seed = [ndcgs(fs.Blend(seed=seed).fit, splits) for seed in range(SEEDS)]
         means, (baseline, theirs), reach = [mean(one) for one in by_seed], best_baseline(splits), REACH[name]
         ours, users = np.mean(means), sum(map(len, by_seed[0]))
         figures = (
