@@ -1,8 +1,9 @@
-"""What can be known of the kernels' disk cache without importing numba or numpy."""
+"""What can be known of the kernels' compiling and their disk cache without importing numba or numpy."""
 
 import os
 import sys
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 
 _HERE = Path(__file__).parent
@@ -11,6 +12,13 @@ _HERE = Path(__file__).parent
 # edit to a file that kernels share count too.
 _SHARED = ("compiler.py", "intrinsics.py", "simd.py", "heap.py", "rng.py")
 DIGEST = f"{zlib.crc32(b''.join((_HERE / name).read_bytes() for name in _SHARED)):08x}"
+
+
+class Preparation:
+    """What `compiler` reports of its work, for those who must not import it."""
+
+    seconds = 0.0  # spent on importing numba, compiling, and reading the cache
+    listeners: list[Callable[[], object]] = []  # noqa: RUF012
 
 
 def is_empty() -> bool:

@@ -15,9 +15,8 @@ from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
 
-from factorscope.kernels.cache import DIGEST
+from factorscope.kernels.cache import DIGEST, Preparation
 from factorscope.kernels.intrinsics import FAST
-from factorscope.kernels.jit import Preparation
 
 if sys.platform != "win32":  # a child that is forked in the middle of a compilation could never compile
     _lock = global_compiler_lock

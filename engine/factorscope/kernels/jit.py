@@ -8,14 +8,9 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
+from factorscope.kernels.cache import Preparation
+
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-
-class Preparation:
-    """What `compiler` reports of its work, for those who must not import it."""
-
-    seconds = 0.0  # spent on importing numba, compiling, and reading the cache
-    listeners: list[Callable[[], object]] = []  # noqa: RUF012
 
 
 class Kernel:

@@ -45,7 +45,9 @@ def shift(table: Floats, by_row: Floats, by_column: Floats) -> None:
 def random_scores(table: Floats, users: Codes, seed: int) -> None:
     for row in range(len(users)):
         for item in range(table.shape[1]):
-            table[row, item] = np.float32(roll(seed, (np.int64(users[row]) << 32) + item, 2**24)) * np.float32(2**-24)
+            table[row, item] = np.float32(roll(seed, (int(np.int64(users[row])) << 32) + item, 2**24)) * np.float32(
+                2**-24
+            )
 
 
 @plain_kernel
@@ -81,7 +83,7 @@ def best_items(
                             floor = best_scores[0]
                 start += LANES
             heap.sort(best_scores, best, size, ties)
-            filled += size
+            filled += int(size)
             if filled == wanted:
                 break
 

@@ -36,8 +36,12 @@ def write(writer: Writer, name: str, data: Ratings, beside: tuple[Ratings, Store
         items = _write_table(writer, f"{name}/items", data.items, data.item_features)
     scale = {stored: getattr(data.scale, field) for field, stored in _SCALE.items()} if len(data.events) else None
     rule, events = data.split_rule, _write_events(writer, f"{name}/events", data.events)
-    parts = zip(StoredMatrix.__struct_fields__, data.by_user, strict=True)
-    matrix = StoredMatrix(*(writer.array(f"{name}/matrix/{part}", array) for part, array in parts))
+    parts: dict[str, Any] = {
+        "indptr": data.by_user.indptr,
+        "items": data.by_user.indices,
+        "values": data.by_user.values,
+    }
+    matrix = StoredMatrix(**{part: writer.array(f"{name}/matrix/{part}", array) for part, array in parts.items()})
     counts = {stored: writer.array(f"{name}/{stored}", getattr(data, field)) for field, stored in _COUNTS.items()}
     return StoredData(
         data.name, data.kind, users, items, matrix, events, counts,
