@@ -1,6 +1,6 @@
 """A data set in an archive: its vocabularies and features, and its events with their times and order."""
 
-from typing import cast
+from typing import Any, cast
 
 import pandas as pd
 
