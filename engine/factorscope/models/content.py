@@ -23,8 +23,8 @@ from factorscope.models.base.itemwise import ItemwiseModel
 from factorscope.models.base.settings import seed_setting, setting
 from factorscope.models.base.trainer import Step
 
-_RANK = 16
-_HALF_KEPT = 4  # the singular vector of which the smoothing keeps half
+_RANK = 32
+_HALF_KEPT = 8  # the singular vector of which the smoothing keeps half
 _HEAD = 1024
 _SMOOTHING = 0.5  # added to each item's popularity
 

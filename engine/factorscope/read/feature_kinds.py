@@ -13,7 +13,7 @@ from factorscope.kernels.arrays import Array, evenly
 from factorscope.read import cells, convert, names
 from factorscope.read.table import Chunks
 
-_JUDGED = 1_000  # values of a column
+_JUDGED = 400  # values of a column
 _DECLARED: dict[str, FeatureKind] = {"token_seq": "tags", "float": "number", "float_seq": "vector"}
 _CODE_NAME = re.compile(r"(^|[^a-z])(id|no|key)$|(code|zip|isbn|ean|upc|sku)$", re.I)
 _TAGS_NAME = re.compile(r".*(tags|keywords|genres|categories|labels)|cast|actors|authors")
@@ -34,7 +34,7 @@ def tell_kind(name: str, chunks: Chunks, declared: str = "") -> FeatureKind:
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
         return "date"
     values = strings(chunks).dropna()
-    sample = [value for value in values.iloc[evenly(len(values), _JUDGED)] if not cells.is_empty(value)]
+    sample = [value for value in values.iloc[evenly(len(values), _JUDGED)].tolist() if not cells.is_empty(value)]
     if not sample or cells.mostly(_is_link, sample):
         return "unused"
     if cells.mostly(_is_vector, sample[:50]):
@@ -73,7 +73,16 @@ def strings(chunks: Chunks) -> pd.Series:
     if _is_list(chunks[0].type):
         chunks = [pc.binary_join(chunk.cast(pa.list_(pa.string())), "|") for chunk in chunks]
     codes, distinct = convert.texts(chunks)
-    return distinct.mask(distinct.str.lower().isin(_NO_VALUE)).take(codes).reset_index(drop=True)
+    text = pa.array(distinct)
+    return pd.Series(
+        pc.if_else(pc.is_in(pc.ascii_lower(text), pa.array(_NO_VALUE)), None, text).take(codes), dtype="str"
+    )
+
+
+def number_in(texts: pd.Series, pattern: str) -> pd.Series:
+    """The whole number that the pattern's one group, `(?P<number>...)`, finds in each text; missing where none."""
+    digits = pc.struct_field(pc.extract_regex(pa.array(texts.astype("str")), pattern), "number")
+    return digits.cast(pa.int64()).to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
 
 
 def without_strays(chunks: Chunks, kind: FeatureKind) -> tuple[Chunks, pd.Series]:
@@ -134,8 +143,9 @@ def _tags(values: pd.Series, separator: str) -> pd.Series:
 
 def joined_tags(values: pd.Series, separators: str) -> pd.Series:
     marks = separators.strip("|") + "|"
-    tags = values.str.replace(rf"\s*[{marks}][\s{marks}]*", "|", regex=True).str.strip("|")
-    return tags.mask(tags == "")
+    places, distinct = pd.factorize(values)
+    tags = pd.Series(distinct).str.replace(rf"\s*[{marks}][\s{marks}]*", "|", regex=True).str.strip("|")
+    return pd.Series(tags.mask(tags == "").array.take(places, allow_fill=True))
 
 
 def _listed_tags(written: str) -> str:

@@ -14,7 +14,7 @@ from factorscope.read import convert, feature_kinds, names
 from factorscope.read.feature_roles import FLAGGED_GENRES, Plan
 from factorscope.read.table import Chunks, Table
 
-YEAR = r"\s*\((\d{4})(?:[-–]\d*)?\)\s*$"
+YEAR = r"\s*\((?P<number>\d{4})(?:[-–]\d*)?\)\s*$"
 
 _ACTS = "(rating|rated|review|vote|star|score|like|play|listen|view|click|purchase|order|sale|sold|download|event)s?"
 _TOTALS = "(avg|average|mean|median|std|n|nb|no|num|number|count|cnt|total|sum|times|units|rank|weighted)(of)?"
@@ -62,14 +62,14 @@ class Reading:
         if "imdb" in roles:
             kind, values = asked or "unused", imdb_numbers(feature_kinds.strings(chunks))
         elif "year" in roles:
-            kind, values = asked or "number", _years(feature_kinds.strings(chunks).str.extract(r"(\d{4})")[0])
+            kind, values = asked or "number", _years(feature_kinds.strings(chunks), r"(?P<number>\d{4})")
         else:
             kind = asked if asked and asked != "unused" else self._tell(name, chunks, roles, declared)
             kind, values = self._convert(name, chunks, kind, declared, asked)
             if "group" in roles and not asked and names.plain(name) in names.GENRES:
                 values = feature_kinds.joined_tags(values, ",;")
-            if roles and values.dtype != "str":
-                values = values if asked else feature_kinds.strings(chunks)
+            if "title" in roles and not asked and values.nunique() <= values.count() / 2:
+                kind = "category"
         if values.isna().all():
             self.remarks.append(f"{name} is empty, and is left out")
             return
@@ -80,8 +80,7 @@ class Reading:
 
     def _tell(self, name: str, chunks: Chunks, roles: set[str], declared: str) -> FeatureKind:
         if "title" in roles:
-            values = feature_kinds.strings(chunks)
-            return "text" if values.nunique() > values.count() / 2 else "category"
+            return "text"
         kind = feature_kinds.tell_kind(name, chunks, declared)
         if "group" in roles:
             return "tags" if kind == "tags" else "category"
@@ -139,11 +138,11 @@ class Reading:
             if (name := shown.get(role, "")) in columns and name != role and role not in columns:
                 columns[role], kinds[role] = columns.pop(name), kinds.pop(name)
         if (title := shown.get("title", "")) in columns and (titles := columns[title]).dtype == "str":
-            years = titles.str.extract(YEAR)[0]
+            years = _years(titles, YEAR)
             if years.count() > titles.count() / 4:  # if few have one, it is part of their names
                 bare = titles.str.replace(YEAR, "", regex=True)
                 columns[title] = bare.mask(bare == "", titles)
-                columns["year"] = columns["year"].fillna(_years(years)) if "year" in columns else _years(years)
+                columns["year"] = columns["year"].fillna(years) if "year" in columns else years
                 kinds.setdefault("year", "number")
         if "group" not in shown and set(FLAGGED_GENRES) <= set(columns):
             flags = np.column_stack([columns.pop(genre) == 1 for genre in FLAGGED_GENRES])
@@ -172,8 +171,8 @@ class Reading:
 
 def imdb_numbers(texts: pd.Series) -> pd.Series:
     """`tt0133093` and `0133093` are both 133093."""
-    return pd.to_numeric(texts.str.extract(r"^(?:tt)?(\d{1,9})(?:\.0)?$")[0]).astype("Int64")
+    return feature_kinds.number_in(texts, r"^(?:tt)?(?P<number>\d{1,9})(?:\.0)?$").set_axis(texts.index)
 
 
-def _years(digits: pd.Series) -> pd.Series:
-    return pd.to_numeric(digits).astype("Int16")
+def _years(texts: pd.Series, pattern: str) -> pd.Series:
+    return feature_kinds.number_in(texts, pattern).astype("Int16")
