@@ -7,7 +7,19 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from tests.benchmarks import accuracy, batch, costs, features, later_events, next_item, remote, speed, updating, waiting
+from tests.benchmarks import (
+    accuracy,
+    batch,
+    costs,
+    features,
+    later_events,
+    new_items,
+    next_item,
+    remote,
+    speed,
+    updating,
+    waiting,
+)
 from tests.benchmarks.report import Report
 
 PARTS = {
@@ -15,6 +27,7 @@ PARTS = {
     "later": later_events.run,
     "accuracy": accuracy.run,
     "next": next_item.run,
+    "new-items": new_items.run,
     "updating": updating.run,
     "bayes": speed.bayes,
     "costs": costs.run,
