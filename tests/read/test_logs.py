@@ -211,5 +211,5 @@ def test_tables_and_columns_that_are_passed_over_are_named(write):
 
 
 def test_types_are_one_in_any_letter_case(read):
-    log = read(table("user,item,event", range(4), [1] * 4, ["VIEW", "view", "Buy", ""]))
-    assert log.notes["event_types"] == {"view": 2, "Buy": 1}
+    log = read(table("user,item,event", range(5), [1] * 5, ["VIEW", "view", "view", "Buy", ""]))
+    assert log.notes["event_types"] == {"view": 3, "Buy": 1}

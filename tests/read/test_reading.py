@@ -125,6 +125,7 @@ def test_small_counts_are_not_lost_beside_a_large_one(read):
     [
         ("9,9,good,1", "'good' is not a number"),
         ("9,9,-$-1,1", "is not a number"),
+        ("9,9,４,1", "is not a number"),
         ("9,9,inf,1", "infinite"),
         ("9,9,3", "has 3 fields"),
         ("9,Matrix, The,3,1", "has 5 fields"),

@@ -163,7 +163,7 @@ def numbers(
         thousands = {"point": ",", "comma": "."}.get(decimal or "") or _thousands(column, spelt, decimal_comma, whole)
         if thousands:
             spelt = spelt.mask(_is_grouped(spelt, thousands), spelt.str.replace(thousands, ""))
-        column.refuse(spelt.str.contains("[.,].*[.,]|[-+]-", na=False), cause)
+        column.refuse(spelt.str.contains("[.,].*[.,]|[-+]-|[^ -~]", na=False), cause)
         parsed = pa.array(spelt.str.replace(",", ".")).cast(pa.float64()).to_numpy(zero_copy_only=False)
         with np.errstate(over="ignore"):
             values = _look_up(parsed.astype(dtype), [column.codes])

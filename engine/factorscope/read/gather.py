@@ -138,11 +138,11 @@ def _values(table: Table, told: Told, kind: str | None, empty: Sequence[str], ch
 
 
 def _types(chunks: Chunks) -> pd.Categorical:
-    """Names that differ only in letter case are one type, spelt as the last of them in sorted order."""
+    """Names that differ only in letter case are one type, spelt as it most often is."""
     codes, distinct = convert.ids(chunks, typed=False)
     keys = distinct.astype("str").str.normalize("NFKC").str.casefold()
-    merged = pd.Categorical(pd.Series(distinct).groupby(keys).transform("last"))
-    return merged.take(codes, allow_fill=True)
+    counts = pd.Series(np.bincount(codes + 1, minlength=len(distinct) + 1)[1:], distinct)
+    return pd.Categorical(counts.groupby(keys).idxmax().reindex(keys)).take(codes, allow_fill=True)
 
 
 def _baskets(chunks: Chunks) -> Array:
