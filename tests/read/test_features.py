@@ -93,6 +93,16 @@ def test_what_is_not_taken_as_it_stands_is_said():
     assert ratings.item_features.described.tolist() == [True] * 11 + [False, True]
 
 
+def test_a_row_of_totals_is_no_item_and_leaves_the_ids_numbers(write):
+    ratings = load(write("item,price\n1,2\n2,3\n50,1\nTotal,6\n", "p.csv"))
+    assert ratings.items.values.tolist() == [*IDS, 50] and "Total is left out" in ratings.notes["item_remarks"]
+
+
+def test_numbers_with_an_open_end_are_a_category():
+    users = pd.DataFrame({"user": range(40), "kids": ["0", "1", "2"] * 13 + ["3+"]})
+    assert fs.load(EVENTS, users=users).user_features.kinds == {"kids": "category"}
+
+
 def test_vectors_of_unequal_length_are_refused():
     table = PRODUCTS.assign(image=[[0.5] * (2 if n == 4 else 3) for n in IDS])
     with pytest.raises(fs.DataError, match="row 4: in image, this vector has 2 numbers, where most have 3"):

@@ -138,12 +138,18 @@ def _read(ratings: Ratings, side: Side, table: Table, corrections: Any, strict: 
         remarks.append(f"{side}s with events and no row: {lacking:,} of {total:,}")
     # A price table has no new assets to rank, and a row that holds only an id describes nothing.
     new = ~has_events & features.frame.notna().any(axis=1).to_numpy()[rows] & (ratings.kind != "prices")
+    if ids.dtype == "str" != known.values.dtype and (footer := new & ids.str.lower().isin(names.TOTALS)).any():
+        remarks.append(f"the row {ids[footer.argmax()]} is left out")
+        new &= ~footer
+    kept = has_events | new
     if new.any():
         remarks.append(f"ids that match no events are new {side}s: {new.sum():,}, such as {ids[new.argmax()]}")
-        if ids.dtype != known.values.dtype != "str":
+    if (ids := ids[kept]).dtype == "str" != known.values.dtype:
+        if ids.str.fullmatch(r"0|-?[1-9]\d{0,17}").all():
+            ids = ids.astype(np.int64)
+        elif new.any():
             remarks.append("not all of them are whole numbers, so every id is now text")
-    kept = has_events | new
-    return Described(table.name, ids[kept], features.take(rows[kept]), has_events.sum() / total, remarks, plan)
+    return Described(table.name, ids, features.take(rows[kept]), has_events.sum() / total, remarks, plan)
 
 
 def _among_events(ratings: Ratings, table: Table, item_place: int, corrections: Any) -> Described | None:
