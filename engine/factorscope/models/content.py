@@ -73,7 +73,7 @@ class Content(ItemwiseModel):
         scaled = linalg.leading_subspace(histories, by_item, _RANK, self.seed, pool)[1]  # V·S
         squares = np.square(scaled).sum(axis=0) + np.float32(1e-12)
         kept = squares / (squares + squares[min(_HALF_KEPT, len(squares) - 1)])
-        roots = np.sqrt(np.add.reduceat(np.abs(by_item.values), by_item.indptr[:-1]) + np.float32(_SMOOTHING))
+        roots: Floats = np.sqrt(np.add.reduceat(np.abs(by_item.values), by_item.indptr[:-1]) + np.float32(_SMOOTHING))
         yield Step(2, 4)
         ridge, targets = Ridge.of(matrix), scaled / roots[:, None]
         penalties = np.float32(self.reg) * ridge.penalties(targets * kept, design.groups)

@@ -58,6 +58,7 @@ def with_tables(
     `file` and `table` are where the events came from, and `item_place` is the item's column there.
     """
     ratings, beside = replace(ratings, read_notes=dict(ratings.read_notes)), file
+    found: Described | None
     if items.table is not None:
         found, beside = _given(ratings, "item", items)
     else:
