@@ -12,7 +12,7 @@ from tests.test_docs import ROOT, run_examples
 
 def test_the_grocers_page(shop, tmp_path):
     # The page names bananas, milk and a product that was never sold.
-    named = {1008: 1082185, 1009: 1029743, 1095: 26081}
+    named = {1008: 1082185, 1009: 1029743, 1095: 39613}
     for name in ("transactions", "products"):
         shop[name].replace({"product_id": named, "store_id": {300: 367}}).to_parquet(f"{name}.parquet")
     printed = run_examples(ROOT / "docs" / "grocer.md", "sh", tmp_path)
