@@ -182,4 +182,4 @@ def test_head_ends_a_command_quietly(best):
         assert process.stdout.readline().startswith(b"user")
         process.stdout.close()
         assert process.stderr.read() == b""
-    assert process.returncode == 141
+    assert process.returncode == 0

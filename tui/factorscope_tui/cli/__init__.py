@@ -50,7 +50,7 @@ class _Commands(options.StrictGroup):
                 super().invoke(ctx)
             sys.stdout.flush()
         except BrokenPipeError:
-            process.end_as_by_sigpipe()
+            process.end_quietly()
         except MemoryError:
             raise click.ClickException("Out of memory. Use fewer factors, a smaller model or a sample.") from None
         except ValueError as error:

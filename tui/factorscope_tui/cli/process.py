@@ -18,10 +18,10 @@ def unwind_on_signals() -> None:
             signal.signal(number, lambda received, _frame: sys.exit(128 + received))
 
 
-def end_as_by_sigpipe() -> NoReturn:
-    """The reader has gone, as `head` does. Like other Unix tools, say nothing and end with SIGPIPE's status."""
+def end_quietly() -> NoReturn:
+    """The reader has gone, as `head` does. That is no failure, so a script under `pipefail` goes on."""
     _discard_output()
-    sys.exit(128 + signal.SIGPIPE)
+    sys.exit(0)
 
 
 @contextmanager
