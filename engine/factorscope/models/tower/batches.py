@@ -16,12 +16,11 @@ _EXACT_EVENTS = 16  # of a history in training; at most as many again are sample
 _MOST_EXCLUDED = 1_000  # of a user's events are kept out of the negative samples
 _POPULARITY_POWER = 0.8  # of an item's number of events, in its chance to be a negative sample
 _ID_DROPOUT = 0.05  # the share of items that go by their features alone in a step, as new items must
-_HISTORY_DROPOUT = 0.05  # the same for users
 _BATCH_SIZES = 32, 1024
 _FEWEST_STEPS = 32  # in an epoch, which makes the batches of a small log smaller
 _BATCHES_AT_ONCE = 8
 _DISORDER = 0.7  # the deviation of the noise on `Histories.ages`, by which examples are ordered
-_REPLAY = 2  # earlier examples for each new one in an update, so that they are not forgotten
+_NEW_ITEM_PASSES = 4  # in an update, over the events of items that are mostly new, which have far to move
 
 
 class Lookup(NamedTuple):
@@ -70,6 +69,7 @@ class Examples:
     negatives: int
     dropout: float
     width: int
+    replay: float = 1.0  # in an update, the share of the earlier events that an epoch goes over
 
     def targets(self, histories: Histories, rng: np.random.Generator) -> Array:
         """The positions of an epoch's target events, roughly from old to new: what is learnt last counts most."""
@@ -77,8 +77,11 @@ class Examples:
         if self.user_rows is None:  # a user's first event has nothing else to go by
             is_target[histories.indptr[:-1]] = False
         if histories.is_new is not None:
-            is_target &= histories.is_new | (rng.random(len(is_target), np.float32) < _REPLAY * histories.is_new.mean())
+            is_target &= histories.is_new | (rng.random(len(is_target), np.float32) < self.replay)
         targets = np.flatnonzero(is_target)
+        if histories.is_new is not None:
+            is_mostly_new = np.bincount(histories.items, histories.is_new - 0.5) > 0
+            targets = targets.repeat(np.where(is_mostly_new[histories.items[targets]], _NEW_ITEM_PASSES, 1))
         turns = np.float32(_DISORDER) * rng.standard_normal(len(targets), np.float32)
         if self.histories.in_order:
             turns -= self.histories.ages[targets]
@@ -106,8 +109,6 @@ class Examples:
         if self.repeats:  # a basket as its own history would teach that what was just taken is not taken again
             own_from = histories.tie_starts[targets].astype(np.int64)
             stops = np.where(own_from > starts, own_from, targets)
-        if self.user_rows is not None:
-            stops = np.where(rng.random(len(users)) < _HISTORY_DROPOUT, starts, stops)
         pools = histories.pools(starts, stops, _EXACT_EVENTS, int(rng.integers(2**31)))
 
         cumulative, chances = self._sampling

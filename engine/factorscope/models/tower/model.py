@@ -29,6 +29,7 @@ from factorscope.models.tower.training import Training
 _SEQUENCE_DECAYS = [0.0, 0.6, 0.95]
 _SET_DECAYS = [1.0]
 _MANY_EVENTS = 500_000  # a larger log gets fewer epochs
+_REPLAY = 0.12  # the share of a fit's examples that an update goes over again, so that the new ones do not take over
 _LOSS_USERS = 500
 
 
@@ -84,7 +85,7 @@ class TwoTower(ImplicitModel):
         return training.steps(self.epochs, self.lr, pool)
 
     def resume(self, train: Ratings, start: WarmStart, pool: Pool) -> Iterator[Step] | None:
-        """All the epochs, over the new events and a sample of the others. A first feature table needs a new fit."""
+        """One epoch, over the new events and a sample of the others. A first feature table needs a new fit."""
         old = start.scorer
         assert self.epochs and isinstance(old, Towers)
         encoders = old.item_encoder, old.user_encoder
@@ -93,8 +94,9 @@ class TwoTower(ImplicitModel):
                 return None
         histories = self._histories(train, train, old.decays).marking_new(train, start.events)
         training = self._training(train, histories, encoders, old.decays)
+        training = replace(training, examples=replace(training.examples, replay=_REPLAY * self.epochs))
         training.start_from(start)
-        return training.steps(self.epochs, self.lr, pool)
+        return training.steps(1, self.lr, pool)
 
     def training_loss(self, train: Ratings, scorer: Scorer, pool: Pool) -> float | None:
         """The mean cross-entropy, over the whole catalogue, of the last event of a sample of users."""
@@ -121,13 +123,6 @@ class TwoTower(ImplicitModel):
         profiles = user_rows(scorer.user_encoder, query.history.user_features, len(query))
         encode_users(scorer, histories, profiles, vectors := aligned_zeros(len(query), scorer.rank), pool)
         return replace(scorer, P=vectors, user_bias=np.zeros(len(query), np.float32))
-
-    def score_new_users(self, scorer: Scorer, query: Query, pool: Pool) -> Scorer:
-        assert isinstance(scorer, Towers)
-        features = query.history.user_features
-        if scorer.user_encoder.width and features and features.described.all():
-            return self.fold_in(scorer, query, pool)
-        return super().score_new_users(scorer, query, pool)
 
     def place_items(self, train: Ratings, scorer: Scorer, pool: Pool) -> Scorer | None:
         assert isinstance(scorer, Towers)

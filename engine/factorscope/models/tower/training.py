@@ -67,9 +67,6 @@ class Training:
             for mean, table in zip(means, tables, strict=True):
                 for rows in chunks(len(mean), _ROWS_A_JOB):
                     mean[rows] += rate * (table.vectors[rows] - mean[rows])
-            if examples.histories.is_new is not None and epoch + 1 < epochs:  # an update's epochs are too short to show
-                yield Step(epoch + 1, epochs)
-                continue
             learnt.item_feature_vectors[:] = means[0][items:]
             learnt.item_lengths[:] = to_unit(product(examples.item_rows, means[0], out=learnt.Q))
             encode_users(learnt, examples.histories, examples.user_rows, learnt.P, pool)
