@@ -197,13 +197,13 @@ class Blend(ImplicitModel):
         `sweeps` holds for up to 100,000 ratings. The more ratings, the less one sweep differs from the next.
         """
         epochs = int(np.clip(sweeps * (1e5 / len(train.cells)) ** 0.6, sweeps / 7, sweeps))
-        few_factors = broadened(self._ials, 32)
+        few_factors: dict[str, Any] = broadened(self._ials, 32).given
         every: dict[str, Signal] = {
             "popular": signals.Popularity(),
             "trend": signals.Trend(),
             "repeats": signals.Repeats(timed=train.spans_time),
             "adjacent": signals.Adjacent(in_order),
-            "spells": signals.Rescoring(signals.SpellALS(**few_factors.given)),
+            "spells": signals.Rescoring(signals.SpellALS(**few_factors)),
             "ease": signals.ItemToItem(EASE(reg=self.ease_reg, damping=self.damping), in_order),
             "ials": ModelSignal(self._ials),
             "broad": signals.Rescoring(broadened(self._ials, 16)),

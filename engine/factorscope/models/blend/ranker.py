@@ -111,7 +111,7 @@ class Ranker:
             if not (loss := loss + ridge @ (weights - prior) ** 2 / 2) < lowest:
                 step /= 3
                 continue
-            best, lowest, gradient = weights, loss, gradient + ridge * (weights - prior)
+            best, lowest, gradient = weights, float(loss), gradient + ridge * (weights - prior)
             step = np.linalg.solve(hessian + np.diag(ridge), gradient)
             if gradient @ step < 1:  # the loss is within half a unit of its least, which is far below its noise
                 break
@@ -153,7 +153,7 @@ def _with_intercepts(logits: Floats, hits: Array) -> Floats:
         chances = _logistic(logits)
         slope = (chances * (1 - chances)).sum(axis=1, keepdims=True)
         logits += ((wanted - chances.sum(axis=1, keepdims=True)) / slope).clip(-2, 2)
-    return logits
+    return np.asarray(logits)
 
 
 def _logistic(logits: Floats) -> Floats:

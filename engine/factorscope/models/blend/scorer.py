@@ -35,7 +35,7 @@ class RankedBlend(Scorer):
         return [column for name in self.shares for column in self.signals[name]]
 
     @cached_property
-    def width(self) -> int:  # type: ignore[override]
+    def width(self) -> int:
         return max(column.width for columns in self.signals.values() for column in columns)
 
     @property
