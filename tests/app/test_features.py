@@ -51,6 +51,9 @@ async def test_lists_are_filtered_by_any_category_and_mark_new_items(open_grocer
         await app.enter("ac")
         await app.press("y")
         assert "Acme" in app.text and {int(item) % 4 for item in copied(app)["item"]} == {1}
+        await app.press("f")
+        await app.enter("dai|bak|pro")
+        assert "Dairy|Bakery|Produce" in app.text
         await app.press("f", "up", "right", "enter", "y")
         assert sorted(map(int, copied(app)["item"])) == [121, 125, 129]
         assert len(re.findall(r"Product \d+ +new", app.text)) == 3

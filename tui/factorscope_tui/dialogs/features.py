@@ -19,20 +19,23 @@ _HINTS = {"number": "a number", "date": "a date, such as 2017-12-01", "text": "a
 
 
 class Completer(Suggester):
-    """Completes the last of some values that are joined by "|" to the commonest known one that starts so."""
+    """Completes each of some values that are joined by "|" to the commonest known one that starts so."""
 
     def __init__(self, values: Sequence[str]) -> None:
         super().__init__(use_cache=False, case_sensitive=True)
         self._known = {value.casefold(): value for value in values if text.safe(value) == value}
 
     def complete(self, typed: str) -> str:
-        if not (last := typed.rpartition("|")[2].lstrip()).strip() or last.strip().casefold() in self._known:
+        return "|".join(map(self._complete_one, typed.split("|")))
+
+    def _complete_one(self, typed: str) -> str:
+        if not (start := typed.strip().casefold()) or start in self._known:
             return typed
-        found = next((value for key, value in self._known.items() if key.startswith(last.casefold())), last)
-        return typed.removesuffix(last) + found
+        return next((value for key, value in self._known.items() if key.startswith(start)), typed)
 
     async def get_suggestion(self, value: str) -> str:
-        return self.complete(value)
+        head, bar, last = value.rpartition("|")
+        return head + bar + self._complete_one(last)
 
 
 class FeatureForm(Form):

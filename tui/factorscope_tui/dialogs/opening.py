@@ -98,6 +98,7 @@ class Open(SourceForm):
         if question:
             words, role = question.question, "bold accent"
             rows = [{"label": one.label, "option": one.command_line, "set": one.options} for one in question.answers]
+        words = words.split(" The columns are")[0] if preview else words  # they are in the table
         said = lines.wrap(words, role, self.query_one("#dialog").size.width or 76)[:4]
         self.canvas("remark").styles.height = len(said)
         self.canvas("remark").paint(lines.as_given, said)
@@ -166,5 +167,5 @@ def _preview(source: Source) -> "tuple[Preview | None, str, str]":
     if found is None:
         return None, f"{source.path} will be downloaded.", ""
     if found.problem:
-        return found, found.problem.split(" The columns are")[0], "error"
+        return found, found.problem, "error"
     return found, f"Read as {found.form}{'; wide' * (found.roles == {})}.", "good"

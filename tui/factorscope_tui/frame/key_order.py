@@ -6,6 +6,7 @@ from contextlib import suppress
 from textual import events
 from textual.app import App
 from textual.await_complete import AwaitComplete
+from textual.command import CommandPalette
 from textual.widget import Widget
 from textual.widgets import Input
 
@@ -24,6 +25,8 @@ class KeyOrderApp(App[None], inherit_bindings=False):
         before the search dialog had opened.
         """
         self.app_focus = True
+        if key.key in ("pageup", "pagedown") and isinstance(self.screen, CommandPalette):
+            return  # Textual raises a KeyError if the palette's list has not been laid out
         active = self.screen.active_bindings.get(key.key)
         if not (active and await self.run_action(active.binding.action, active.node)):
             await super().on_event(key)
