@@ -17,7 +17,7 @@ from factorscope.compute import grid, linalg
 from factorscope.compute.csr import CSR
 from factorscope.compute.pool import Pool
 from factorscope.kernels import biases, bpr, cg, exact, neighbours, scoring, sgd
-from factorscope.kernels.rng import roll
+from factorscope.kernels.rng import randint
 from factorscope.kernels.simd import padded
 from factorscope.models.gibbs import _normals
 
@@ -69,7 +69,7 @@ def test_bpr(rng, dense, k):
     (P, Q, b), (users, items, _) = (one.astype(float) for one in state), cells_of(dense)
     signs = rng.choice(F([1, 1, -1]), len(users))
     for n, (u, i, sign) in enumerate(zip(users, items, signs, strict=True)):
-        if not dense[u, j := roll(5, n, ITEMS)]:
+        if not dense[u, j := randint(5, n, ITEMS)]:
             move = sign * 0.05 / (1 + np.exp(sign * (P[u] @ (Q[i] - Q[j]) + b[i] - b[j])))
             b[i], b[j] = 0.995 * b[i] + move, 0.995 * b[j] - move
             P[u], Q[i], Q[j] = (
@@ -136,7 +136,7 @@ def test_gibbs_sweeps(rng, dense, k):
         A, h = prior + weight[user] * (Z.T * w) @ Z, pulls[user, places] + weight[user] * Z.T @ (w * left)
         for f in [*range(k + 1)] * 2:
             draws += 1
-            x[f] += (h[f] - A[f] @ x) / A[f, f] + _normals()[roll(9, draws, len(_normals()))] / np.sqrt(A[f, f])
+            x[f] += (h[f] - A[f] @ x) / A[f, f] + _normals()[randint(9, draws, len(_normals()))] / np.sqrt(A[f, f])
         np.testing.assert_allclose([*X[user, :k], bias[user]], x, atol=1e-3)
         np.testing.assert_allclose(report[user], [w @ (left - Z @ x) ** 2, (1 / A.diagonal()).sum()], rtol=1e-3)
 

@@ -176,7 +176,7 @@ def test_the_thread_count_changes_no_choice(name, model, small):
 @pytest.mark.parametrize(("name", "setting"), [(name, one) for name in NAMES for one in fs.MODELS[name].declared()])
 def test_every_setting_has_an_effect(name, setting, small):
     declared, base = fs.MODELS[name].declared()[setting], make(name).fit(small.train)
-    if setting in base.idle(small.train):  # this data, or this kind of split, has no use for it
+    if setting in base.inactive_settings(small.train):  # this data, or this kind of split, has no use for it
         return
     if setting == "seed" and "validation rows" in declared.help:  # it picks them, and so what is chosen
         assert len({str(make(name, seed=seed).fit(small.train).settings | {"seed": 0}) for seed in range(5)}) > 1

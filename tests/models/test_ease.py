@@ -8,7 +8,7 @@ import factorscope as fs
 from factorscope.compute.csr import CSR
 from factorscope.compute.pool import Pool
 from factorscope.models import ease
-from factorscope.models.base.itemwise import without_long_rows
+from factorscope.models.base.item_item import without_long_rows
 from tests.benchmarks.synthetic import generate
 
 

@@ -59,7 +59,7 @@ class Tuning:
         model.check(self.split.train)
         given = {name: value for name, value in model.given.items() if value != model.declared()[name].default}
         self.model, self.fixed = model.id, given | {name: model.given[name] for name in self.fixed}
-        held = {*self.fixed, *model.idle(self.split.train)}
+        held = {*self.fixed, *model.inactive_settings(self.split.train)}
         self.space = {name: one for name, one in model.declared().items() if one.is_searched and name not in held}
         if not self.space:
             raise SettingError(f"{model.title} has no settings left to tune. Pick another model, or fix fewer.")

@@ -11,7 +11,7 @@ from factorscope.evaluation.split import Split
 from factorscope.experiments.run import Run
 from factorscope.experiments.training import Training
 from factorscope.kernels.arrays import Array
-from factorscope.models.base.updating import as_further, joined
+from factorscope.models.base.updating import joined, load_new_events
 
 
 def update(run: Run, events: Any, *, test: Ratings | None = None, threads: int | None = None) -> Training:
@@ -22,7 +22,7 @@ def update(run: Run, events: Any, *, test: Ratings | None = None, threads: int |
     place of the held-out events that are left.
     """
     before, earlier = run.as_split(), run.fitted
-    train, held_out, events = earlier.train, before.test, as_further(earlier.train, events)
+    train, held_out, events = earlier.train, before.test, load_new_events(earlier.train, events)
     if before.is_temporal:
         is_past = _is_past(held_out.events, events.events)
         train, held_out = train.followed_by(held_out.take(is_past)), held_out.take(~is_past)

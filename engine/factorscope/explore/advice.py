@@ -16,7 +16,7 @@ _WELL_KNOWN = 150
 
 
 def worth_rating(model: Model, rated: Iterable[Id] = (), n: int = 10) -> pd.DataFrame:
-    """Well-known items, each in the direction of taste that is least known after those before it."""
+    """Well-known items, each with the greatest posterior variance given those before it, times its popularity."""
     train, scorer = model.fitted.train.observed, model.fitted.scorer
     known = train.items.find(list(rated))
     known = known[known >= 0]

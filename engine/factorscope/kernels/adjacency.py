@@ -22,7 +22,7 @@ def adjacent(
     """
     sums, touched = np.zeros(len(ties), np.float32), np.empty(len(ties) + 1, np.int32)
     for row in range(len(neighbours)):
-        item, met = first + row, 0
+        item, n_touched = first + row, 0
         for n in range(item_indptr[item], item_indptr[item + 1]):
             place = places[n]
             for step in (1, -1):
@@ -31,12 +31,12 @@ def adjacent(
                     distance, other = abs(ranks[near] - ranks[place]), np.uint32(items[near])
                     if distance > reach:
                         break
-                    touched[met] = other
-                    met += sums[other] == 0
+                    touched[n_touched] = other
+                    n_touched += sums[other] == 0
                     sums[other] += np.float32(1) / max(distance, spreads[place])
                     near += step
         size = 0
-        for other in touched[:met]:
+        for other in touched[:n_touched]:
             if other != item and (size < neighbours.shape[1] or sums[other] >= weights[row, 0]):
-                size = heap.offer(weights[row], neighbours[row], size, sums[other], np.int64(other), ties)
+                size = heap.push(weights[row], neighbours[row], size, sums[other], np.int64(other), ties)
             sums[other] = 0

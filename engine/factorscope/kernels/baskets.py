@@ -18,19 +18,19 @@ def best_companions(
     """
     counts, touched = np.zeros(len(ties), np.int32), np.empty(len(ties), np.int32)
     for row in range(len(items)):
-        met = size = 0
+        n_touched = size = 0
         for basket in baskets[item_indptr[items[row]] : item_indptr[items[row] + 1]]:
             for other in contents[basket_indptr[basket] : basket_indptr[basket + 1]]:
                 if counts[other] == 0:
-                    touched[met] = other
-                    met += 1
+                    touched[n_touched] = other
+                    n_touched += 1
                 counts[other] += 1
-        for other in touched[:met]:
+        for other in touched[:n_touched]:
             if other != items[row] and weights[other] > 0:
                 score = np.float32(counts[other]) * weights[other]
-                size = heap.offer(scores[row], best[row], size, score, np.int64(other), ties)
+                size = heap.push(scores[row], best[row], size, score, np.int64(other), ties)
         heap.sort(scores[row], best[row], size, ties)
         for place in range(size):
             shared[row, place] = counts[best[row, place]]
-        for other in touched[:met]:
+        for other in touched[:n_touched]:
             counts[other] = 0

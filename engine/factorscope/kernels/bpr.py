@@ -4,14 +4,14 @@ import numpy as np
 
 from factorscope.kernels.arrays import Codes, Floats
 from factorscope.kernels.jit import inline, kernel
-from factorscope.kernels.rng import roll
+from factorscope.kernels.rng import randint
 from factorscope.kernels.simd import LANES, fma, load, mul, prefetch, splat, store, total
 
 _ONE = np.float32(1)
 
 
 @inline
-def _chance_of_swap(margin: np.float32) -> np.float32:
+def _misorder_probability(margin: np.float32) -> np.float32:
     """1 / (1 + exp(margin)), with the exponential as a 32nd power: libm's is the slowest part of a step."""
     x = min(max(margin, np.float32(-16)), np.float32(16)) * np.float32(1 / 32)
     power = _ONE + x * (_ONE + x * (np.float32(1 / 2) + x * np.float32(1 / 6)))
@@ -29,12 +29,12 @@ def ascend(
 
     A sign of -1 marks a dislike, which is moved below the sample. With `users_only`, the items are held fixed.
 
-    The ratings are all those of their users in the band, and each user's are together. A stamp for each item
-    then tells what the user has rated, with no users × items table.
+    The input is grouped by user, and has all their ratings in this band. Marking each item with its latest user
+    then tells what a user has rated, with no users × items table.
     """
     k, keep = P.shape[1], _ONE - lr * reg
     decay, rated_by = splat(keep), np.full(len(Q), -1, np.int32)
-    start, upcoming = 0, band[roll(key, 0, len(band))]
+    start, upcoming = 0, band[randint(key, 0, len(band))]
     while start < len(users):
         u, stop = users[start], start
         while stop < len(users) and users[stop] == u:
@@ -42,7 +42,7 @@ def ascend(
             stop += 1
         for n in range(start, stop):
             i, j = np.uint32(items[np.uint64(n)]), np.uint32(upcoming)
-            upcoming = band[np.uint64(roll(key, n + 1, len(band)))]
+            upcoming = band[np.uint64(randint(key, n + 1, len(band)))]
             next_i = items[np.uint64(min(n + 1, len(items) - 1))]
             if rated_by[j] == u:
                 continue
@@ -52,7 +52,7 @@ def ascend(
                 prefetch(Q, upcoming * k + f)
                 dot = fma(load(P, u * k + f), fma(splat(-_ONE), load(Q, j * k + f), load(Q, i * k + f)), dot)
             sign = signs[np.uint64(n)]
-            move = sign * lr * _chance_of_swap(sign * (total(dot) + bias[i] - bias[j]))
+            move = sign * lr * _misorder_probability(sign * (total(dot) + bias[i] - bias[j]))
             up, down = splat(move), splat(-move)
             if not users_only:
                 bias[i], bias[j] = keep * bias[i] + move, keep * bias[j] - move

@@ -56,7 +56,7 @@ def best_of_product(
         for place in range(met):
             target = np.uint32(touched[place])
             if sums[target] >= floor and mask[target] == 0:
-                size = heap.offer(scores, best, size, sums[target], np.int64(target), ties)
+                size = heap.push(scores, best, size, sums[target], np.int64(target), ties)
                 if size == len(scores):
                     floor = scores[0]
             sums[target] = 0
@@ -110,6 +110,6 @@ def largest_entries(indptr: Array, indices: Codes, values: Floats, most: int, ke
         found = 0
         for n in range(indptr[row], indptr[row + 1]):
             if found < most or abs(values[n]) >= sizes[0]:
-                found = heap.offer(sizes, places, found, abs(values[n]), n, indices)
+                found = heap.push(sizes, places, found, abs(values[n]), n, indices)
         for place in places[:found]:
             kept[place] = True

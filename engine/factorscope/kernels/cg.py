@@ -5,8 +5,8 @@ Both ALS models solve, for a row with n cells,
     (diag(ridge) + n·ridge_per_cell·I + Σ w·y·yᵀ) x = Σ t·y
 
 For explicit feedback, w = 1, t is the rating minus the other side's bias, and x has a bias as one more unknown.
-For implicit feedback, w is the cell's size and t = 1 + w, negated for a dislike (a cell below 0). `ridge` then
-holds all of YᵀY: the caller has rotated Y to make that diagonal.
+For implicit feedback, w = |cell| is the confidence minus 1, and t = 1 + w, negated for a dislike (a cell below 0).
+`ridge` then holds all of YᵀY: the caller has rotated Y to make that diagonal.
 """
 
 import numpy as np
@@ -22,7 +22,7 @@ _TINY = np.float32(1e-9)
 
 
 @plain_kernel
-def _pull(
+def _accumulate_gradient(
     out: Floats, v: Floats, v_bias: np.float32, Y: Floats, offsets: Array, weights: Floats, targets: Floats,
     count: int, with_targets: np.float32,
 ) -> np.float32:  # fmt: skip
@@ -110,7 +110,9 @@ def _solve_rows(
             gradient[f] = diagonal[f] * scaled[f]
             size += curvature * scaled[f] * scaled[f]
         bias, bias_inverse = x_bias[row], _ZERO if implicit else _ONE / (bias_ridge + weight + _TINY)
-        bias_gradient = bias_ridge * bias + _pull(gradient, scaled, bias, Y, offsets, weights, targets, count, _ONE)
+        bias_gradient = bias_ridge * bias + _accumulate_gradient(
+            gradient, scaled, bias, Y, offsets, weights, targets, count, _ONE
+        )
 
         before, bias_direction = _ONE, _ZERO
         for step in range(steps):
@@ -119,19 +121,21 @@ def _solve_rows(
             residual = _dot(scaled, gradient) + bias_inverse * bias_gradient * bias_gradient
             if residual <= tolerance * tolerance * size + _TINY * _TINY:
                 break
-            carry, before = residual / before if step else _ZERO, residual
+            beta, before = residual / before if step else _ZERO, residual
             for f in range(0, k, LANES):
-                store(direction, f, fma(splat(carry), load(direction, f), load(scaled, f)))
+                store(direction, f, fma(splat(beta), load(direction, f), load(scaled, f)))
                 store(product, f, mul(load(diagonal, f), load(direction, f)))
-            bias_direction = carry * bias_direction + bias_inverse * bias_gradient
+            bias_direction = beta * bias_direction + bias_inverse * bias_gradient
             bias_product = bias_ridge * bias_direction
-            bias_product += _pull(product, direction, bias_direction, Y, offsets, weights, targets, count, _ZERO)
+            bias_product += _accumulate_gradient(
+                product, direction, bias_direction, Y, offsets, weights, targets, count, _ZERO
+            )
             curvature = _dot(direction, product) + bias_direction * bias_product
             if curvature <= _ZERO:  # only rounding, and only with no ridge
                 break
-            length = -residual / curvature
+            step_size = -residual / curvature
             for f in range(0, k, LANES):
-                store(X, row * k + f, fma(splat(length), load(direction, f), load(X, row * k + f)))
-                store(gradient, f, fma(splat(length), load(product, f), load(gradient, f)))
-            x_bias[row] += length * bias_direction
-            bias_gradient += length * bias_product
+                store(X, row * k + f, fma(splat(step_size), load(direction, f), load(X, row * k + f)))
+                store(gradient, f, fma(splat(step_size), load(product, f), load(gradient, f)))
+            x_bias[row] += step_size * bias_direction
+            bias_gradient += step_size * bias_product

@@ -4,7 +4,7 @@ import numpy as np
 
 from factorscope.kernels.arrays import Array, Codes, Floats
 from factorscope.kernels.jit import kernel
-from factorscope.kernels.rng import roll
+from factorscope.kernels.rng import randint
 from factorscope.kernels.simd import LANES, add, fma, load, mul, prefetch, splat, store, total
 
 _ZERO = np.float32(0)
@@ -62,71 +62,71 @@ def solve_implicit_rows(indptr: Array, indices: Codes, weights: Floats, X: Float
 @kernel
 def sample_rows(
     indptr: Array, indices: Codes, targets: Floats, X: Floats, x_bias: Floats, x_weight: Floats,
-    pulls: Floats, report: Floats, Y: Floats, y_bias: Floats, y_weight: Floats, y_squares: Floats,
+    precision_mean: Floats, row_stats: Floats, Y: Floats, y_bias: Floats, y_weight: Floats, y_squares: Floats,
     precision: Floats, rank: int, normals: Floats, key: int,
 ) -> None:  # fmt: skip
     """Move each row of X, and its bias, by two Gibbs sweeps over its Gaussian conditional.
 
-    A cell has the precision x_weight × y_weight. The prior comes as its `precision` and, in `pulls`, that
+    A cell has the precision x_weight × y_weight. The prior comes as its `precision` and, in `precision_mean`, that
     times each row's prior mean; in both, the bias is at index k, past the padded vector, and the last row of
-    `precision` holds the bias's own. `normals` are the quantiles to draw from. `report` gets each row's
+    `precision` holds the bias's own. `normals` are the quantiles to draw from. `row_stats` gets each row's
     squared errors, weighted by `y_weight`, and the variance that its posterior adds to a prediction.
     """
     k, longest, draws = X.shape[1], 0, 0
     for row in range(len(X)):
         longest = max(longest, indptr[row + 1] - indptr[row])
-    A, gap, spread = np.empty((k + 1, k), np.float32), np.empty(k, np.float32), np.empty(k, np.float32)
-    weights, left = np.empty(longest, np.float32), np.empty(longest, np.float32)
+    A, gradient, deviation = np.empty((k + 1, k), np.float32), np.empty(k, np.float32), np.empty(k, np.float32)
+    weights, residuals = np.empty(longest, np.float32), np.empty(longest, np.float32)
     for row in range(len(X)):
         seen, cells = indices[indptr[row] : indptr[row + 1]], targets[indptr[row] : indptr[row + 1]]
-        bias_precision, bias_gap = precision[k + 1, 0], pulls[row, k]
+        bias_precision, bias_gradient = precision[k + 1, 0], precision_mean[row, k]
         for f in range(0, k * k + k, LANES):
             store(A, f, load(precision, f))
         for f in range(0, k, LANES):
-            store(gap, f, load(pulls, row * (k + 1) + f))
+            store(gradient, f, load(precision_mean, row * (k + 1) + f))
         for first in range(0, len(seen), _BATCH):
             last = min(first + _BATCH, len(seen))
             for n in range(np.uint64(first), np.uint64(last)):
                 j = np.uint32(seen[n])
                 for f in range(0, k, LANES):
                     prefetch(Y, j * k + f)
-                weights[n], left[n] = x_weight[row] * y_weight[j], cells[n] - y_bias[j]
+                weights[n], residuals[n] = x_weight[row] * y_weight[j], cells[n] - y_bias[j]
                 bias_precision += weights[n]
-                bias_gap += weights[n] * left[n]
+                bias_gradient += weights[n] * residuals[n]
             _add_gram(A, Y, seen[first:last], weights[first:last])
             for f in range(0, k, LANES):
-                pull, coupling = load(gap, f), load(A, k * k + f)
+                partial, coupling = load(gradient, f), load(A, k * k + f)
                 for n in range(np.uint64(first), np.uint64(last)):
                     y = mul(splat(weights[n]), load(Y, seen[n] * k + f))
-                    pull, coupling = fma(splat(left[n]), y, pull), add(y, coupling)
-                store(gap, f, pull)
+                    partial, coupling = fma(splat(residuals[n]), y, partial), add(y, coupling)
+                store(gradient, f, partial)
                 store(A, k * k + f, coupling)
         for f in range(0, k, LANES):
-            pull = fma(splat(-x_bias[row]), load(A, k * k + f), load(gap, f))
+            partial = fma(splat(-x_bias[row]), load(A, k * k + f), load(gradient, f))
             for g in range(rank):
-                pull = fma(splat(-X[row, g]), load(A, g * k + f), pull)
-            store(gap, f, pull)
-        bias_gap -= bias_precision * x_bias[row]
+                partial = fma(splat(-X[row, g]), load(A, g * k + f), partial)
+            store(gradient, f, partial)
+        bias_gradient -= bias_precision * x_bias[row]
         variance = np.float32(1) / bias_precision
         for f in range(rank):
-            bias_gap -= A[k, f] * X[row, f]
-            spread[f] = np.float32(1) / np.sqrt(A[f, f])
-            variance += y_squares[f] * spread[f] * spread[f]
+            bias_gradient -= A[k, f] * X[row, f]
+            deviation[f] = np.float32(1) / np.sqrt(A[f, f])
+            variance += y_squares[f] * deviation[f] * deviation[f]
 
         for _ in range(2):
             for f in range(rank + 1):
                 draws += 1
-                noise = normals[np.uint64(roll(key, draws, len(normals)))]
+                noise = normals[np.uint64(randint(key, draws, len(normals)))]
                 if f < rank:
-                    line, move = f, spread[f] * (spread[f] * gap[f] + noise)
+                    line, move = f, deviation[f] * (deviation[f] * gradient[f] + noise)
                     X[row, f] += move
-                    bias_gap -= A[k, f] * move
+                    bias_gradient -= A[k, f] * move
                 else:
-                    line, move = k, bias_gap / bias_precision + noise / np.sqrt(bias_precision)
+                    line, move = k, bias_gradient / bias_precision + noise / np.sqrt(bias_precision)
                     x_bias[row] += move
-                    bias_gap -= bias_precision * move
+                    bias_gradient -= bias_precision * move
                 for g in range(0, k, LANES):
-                    store(gap, g, fma(splat(-move), load(A, line * k + g), load(gap, g)))
+                    store(gradient, g, fma(splat(-move), load(A, line * k + g), load(gradient, g)))
 
         squares = _ZERO
         for n in range(len(seen)):
@@ -134,6 +134,6 @@ def sample_rows(
             for f in range(0, k, LANES):
                 prefetch(Y, soon * k + f)
                 dot = fma(load(X, row * k + f), load(Y, seen[n] * k + f), dot)
-            error = left[n] - x_bias[row] - total(dot)
+            error = residuals[n] - x_bias[row] - total(dot)
             squares += weights[n] * error * error
-        report[row, 0], report[row, 1] = squares / x_weight[row], variance
+        row_stats[row, 0], row_stats[row, 1] = squares / x_weight[row], variance

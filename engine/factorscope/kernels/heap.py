@@ -13,7 +13,7 @@ def _beats(score: float, item: int, other_score: float, other_item: int, ties: C
 
 
 @plain_kernel
-def _sink(scores: Floats, items: Codes, size: int, score: float, item: int, ties: Codes) -> None:
+def _sift_down(scores: Floats, items: Codes, size: int, score: float, item: int, ties: Codes) -> None:
     """Put an entry in place of the top one."""
     at = 0
     while 2 * at + 1 < size:
@@ -28,11 +28,11 @@ def _sink(scores: Floats, items: Codes, size: int, score: float, item: int, ties
 
 
 @plain_kernel
-def offer(scores: Floats, items: Codes, size: int, score: float, item: int, ties: Codes) -> int:
+def push(scores: Floats, items: Codes, size: int, score: float, item: int, ties: Codes) -> int:
     """Add an entry if there is room or it beats the worst. Returns the new size."""
     if size == len(scores):
         if _beats(score, item, scores[0], items[0], ties):
-            _sink(scores, items, size, score, item, ties)
+            _sift_down(scores, items, size, score, item, ties)
         return size
     at = size
     while at > 0 and _beats(scores[(at - 1) // 2], items[(at - 1) // 2], score, item, ties):
@@ -48,4 +48,4 @@ def sort(scores: Floats, items: Codes, size: int, ties: Codes) -> None:
     for last in range(size - 1, 0, -1):
         score, item = scores[last], items[last]
         scores[last], items[last] = scores[0], items[0]
-        _sink(scores, items, last, score, item, ties)
+        _sift_down(scores, items, last, score, item, ties)

@@ -21,25 +21,25 @@ def nearest(
     sums = np.zeros((len(ties), 2), np.float32)  # the product and n, side by side in the cache
     touched = np.empty(len(ties) + 1, np.int32)
     for row in range(len(neighbours)):
-        item, met = first + row, np.uint64(0)
+        item, n_touched = first + row, np.uint64(0)
         for n in range(item_indptr[item], item_indptr[item + 1]):
             user, value = raters[n], item_values[n]
             for m in range(np.uint64(user_indptr[user]), np.uint64(user_indptr[user + 1])):
-                met = _meet(sums, touched, met, rated[m], value * user_values[m])
+                n_touched = _accumulate(sums, touched, n_touched, rated[m], value * user_values[m])
         _keep_best(
-            item, touched[:met], sums, shrink, ties, neighbours[row, : wanted[item]], weights[row, : wanted[item]]
+            item, touched[:n_touched], sums, shrink, ties, neighbours[row, : wanted[item]], weights[row, : wanted[item]]
         )
 
 
 @inline
-def _meet(sums: Floats, touched: Codes, met: np.uint64, other: np.int32, weight: np.float32) -> np.uint64:
+def _accumulate(sums: Floats, touched: Codes, n_touched: np.uint64, other: np.int32, weight: np.float32) -> np.uint64:
     """Add to an item's sum and count. Returns the number of items in `touched`, which has each once."""
     at = np.uint32(other)
-    touched[met] = other
-    met += np.uint64(sums[at, 1] == 0)
+    touched[n_touched] = other
+    n_touched += np.uint64(sums[at, 1] == 0)
     sums[at, 0] += weight
     sums[at, 1] += np.float32(1)
-    return met
+    return n_touched
 
 
 @kernel
@@ -53,6 +53,6 @@ def _keep_best(
         weight = sums[other, 0] * sums[other, 1] / (sums[other, 1] + shrink)
         sums[other, 0] = sums[other, 1] = 0
         if weight >= floor and other != item:
-            size = heap.offer(weights, best, size, weight, np.int64(other), ties)
+            size = heap.push(weights, best, size, weight, np.int64(other), ties)
             if size == len(best):
                 floor = weights[0]

@@ -5,7 +5,7 @@ import numpy as np
 from factorscope.kernels import heap
 from factorscope.kernels.arrays import Array, Codes, Floats
 from factorscope.kernels.jit import plain_kernel
-from factorscope.kernels.rng import roll
+from factorscope.kernels.rng import randint
 from factorscope.kernels.simd import LANES, add, any_at_least, load, splat
 
 _NEVER = np.float32(-np.inf)
@@ -45,7 +45,7 @@ def shift(table: Floats, by_row: Floats, by_column: Floats) -> None:
 def random_scores(table: Floats, users: Codes, seed: int) -> None:
     for row in range(len(users)):
         for item in range(table.shape[1]):
-            table[row, item] = np.float32(roll(seed, (int(np.int64(users[row])) << 32) + item, 2**24)) * np.float32(
+            table[row, item] = np.float32(randint(seed, (int(np.int64(users[row])) << 32) + item, 2**24)) * np.float32(
                 2**-24
             )
 
@@ -78,7 +78,7 @@ def best_items(
                 for place in range(start, min(start + LANES, width)):
                     item = np.uint64(place)
                     if table[row, item] + masks[tier, item] >= floor:
-                        size = heap.offer(best_scores, best, size, table[row, item], place, ties)
+                        size = heap.push(best_scores, best, size, table[row, item], place, ties)
                         if size == len(best):
                             floor = best_scores[0]
                 start += LANES

@@ -4,7 +4,7 @@ import numpy as np
 
 from factorscope.kernels.arrays import Codes, Floats
 from factorscope.kernels.jit import plain_kernel
-from factorscope.kernels.rng import roll
+from factorscope.kernels.rng import randint
 from factorscope.kernels.simd import LANES, fma, load, mul, prefetch, splat, store, total
 
 _AHEAD = 6  # ratings between asking for a vector and using it
@@ -42,7 +42,7 @@ def descend(
 def shuffle(users: Codes, items: Codes, values: Floats, key: int) -> None:
     """Fisher and Yates's shuffle of the three arrays together."""
     for n in range(len(users) - 1, 0, -1):
-        m = roll(key, n, n + 1)
+        m = randint(key, n, n + 1)
         users[n], users[m] = users[m], users[n]
         items[n], items[m] = items[m], items[n]
         values[n], values[m] = values[m], values[n]

@@ -108,9 +108,9 @@ class BPR(FactorModel):
         bias_gaps, signs = learnt.item_bias[items, None] - learnt.item_bias[others], train.signs(values)[:, None]
         ridge, vector = max(self.reg, 1e-3) * len(items) + 0.1, np.zeros(self.factors, np.float32)
         for _ in range(10):
-            swaps = 0.5 - 0.5 * np.tanh(0.5 * signs * (bias_gaps + (rated @ vector)[:, None] - negatives @ vector))
-            gradients = signs * (swaps.sum(axis=1)[:, None] * rated - swaps @ negatives) / len(others)
-            curvatures = swaps * (1 - swaps) / len(others)
+            misordered = 0.5 - 0.5 * np.tanh(0.5 * signs * (bias_gaps + (rated @ vector)[:, None] - negatives @ vector))
+            gradients = signs * (misordered.sum(axis=1)[:, None] * rated - misordered @ negatives) / len(others)
+            curvatures = misordered * (1 - misordered) / len(others)
             cross = rated.T @ (curvatures @ negatives)
             hessian = (
                 (rated.T * curvatures.sum(axis=1)) @ rated

@@ -19,7 +19,7 @@ from factorscope.inference.query import Query
 from factorscope.inference.scorers.base import Scorer
 from factorscope.inference.scorers.content import FeatureWeights
 from factorscope.kernels.arrays import Array, Codes, Floats
-from factorscope.models.base.itemwise import ItemwiseModel
+from factorscope.models.base.item_item import ItemItemModel
 from factorscope.models.base.settings import seed_setting, setting
 from factorscope.models.base.trainer import Step
 
@@ -30,7 +30,7 @@ _SMOOTHING = 0.5  # added to each item's popularity
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Content(ItemwiseModel):
+class Content(ItemItemModel):
     """A linear model over item features for each user, so it ranks items that have no events.
 
         score = ŝ_i^popularity · f_i·w_u,   w_u minimizes Σ_i (y_ui / s_i - f_i·w)² + reg·Σ_j λ_j·w_j²

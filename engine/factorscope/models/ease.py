@@ -14,7 +14,7 @@ from factorscope.inference.scorers.weights import DenseWeights, LowRankWeights, 
 from factorscope.kernels.arrays import Array, Codes
 from factorscope.kernels.neighbours import nearest
 from factorscope.kernels.regression import head_block, regress
-from factorscope.models.base.itemwise import ItemwiseModel, kept_neighbours, without_long_rows
+from factorscope.models.base.item_item import ItemItemModel, kept_neighbours, without_long_rows
 from factorscope.models.base.settings import Value, setting
 from factorscope.models.base.trainer import SearchAxis, SearchSpace, Step
 
@@ -32,7 +32,7 @@ _MOST_WEIGHTS = 15_000_000
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class EASE(ItemwiseModel):
+class EASE(ItemItemModel):
     """Steck's closed-form item-to-item model. score = x·W, where W minimizes
 
         |X - X·W|² + reg·|W|²   with a diagonal of zeros.

@@ -18,7 +18,7 @@ from factorscope.models.base.implicit import ImplicitModel
 from factorscope.models.base.settings import factors_setting, setting
 from factorscope.models.base.trainer import SearchAxis, SearchSpace
 
-_FADED = 1e-4  # of the longest vector, or of 1 where a large `reg` has faded them all
+_NEGLIGIBLE_NORM = 1e-4  # of the longest vector, or of 1 where a large `reg` has faded them all
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -73,10 +73,10 @@ class ImplicitALS(AlternatingModel, ImplicitModel):
         They fade towards zero, and what is left of their random start would order items at random. At zero all items
         tie, so the most popular come first.
         """
-        vectors[squared_norms(vectors) < _FADED**2 * max(longest, 1)] = 0
+        vectors[squared_norms(vectors) < _NEGLIGIBLE_NORM**2 * max(longest, 1)] = 0
 
     def training_loss(self, train: Ratings, scorer: Scorer, pool: Pool) -> float:
-        """The sum above for each rating; its part over rated cells is taken from a sample of a large table."""
+        """The objective divided by the number of ratings. On large data its part over rated cells is from a sample."""
         assert isinstance(scorer, Factors) and self.reg is not None
         rows = evenly(len(train.cells), 200_000)
         scores = scorer.pairs(train.cells.users[rows], train.cells.items[rows], pool)

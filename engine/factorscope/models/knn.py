@@ -12,18 +12,18 @@ from factorscope.dataset.ratings import Ratings
 from factorscope.errors import SettingError
 from factorscope.inference.scorers.weights import SparseWeights
 from factorscope.kernels.neighbours import nearest
-from factorscope.models.base.itemwise import ItemwiseModel, kept_neighbours, without_long_rows
+from factorscope.models.base.item_item import ItemItemModel, kept_neighbours, without_long_rows
 from factorscope.models.base.settings import setting
 from factorscope.models.base.trainer import SearchAxis, SearchSpace, Step
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class ItemKNN(ItemwiseModel):
+class ItemKNN(ItemItemModel):
     """Each rated item j lends its nearest neighbours a weight: score_ui = Σ_j x_uj·w_ji, with
 
         w_ji = cos(x_j, x_i)·n / (n + shrink)
 
-    for n users who rated both. x holds ratings as shares of five, or counts. For Pearson, each item's mean
+    for n users who rated both. x holds ratings scaled to between 0 and 1, or counts. For Pearson, each item's mean
     is taken from its ratings before the cosine.
     """
 
@@ -37,10 +37,10 @@ class ItemKNN(ItemwiseModel):
 
     def check(self, train: Ratings) -> None:
         super().check(train)
-        if self.similarity == "pearson" and self.idle(train):
+        if self.similarity == "pearson" and self.inactive_settings(train):
             raise SettingError("Pearson needs values that differ, and these are all the same. Use cosine.")
 
-    def idle(self, train: Ratings) -> list[str]:
+    def inactive_settings(self, train: Ratings) -> list[str]:
         return ["similarity"] if train.scale.low == train.scale.high else []
 
     def require_memory(self, train: Ratings) -> None:

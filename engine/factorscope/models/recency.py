@@ -91,11 +91,11 @@ class BuyAgain(Model):
     def _why_unsuited(self, train: Ratings) -> str:
         return "Buy again lists items that the user has had. Load the data with --repeats, or repeats=True."
 
-    def idle(self, train: Ratings) -> list[str]:
+    def inactive_settings(self, train: Ratings) -> list[str]:
         return [] if train.spans_time else ["half_life", "trend_half_life"]
 
     def derived(self, train: Ratings) -> dict[str, Value]:
-        return dict.fromkeys(self.idle(train), _LONGEST)
+        return dict.fromkeys(self.inactive_settings(train), _LONGEST)
 
     def search_space(self, train: Ratings) -> SearchSpace:
         starts = {"half_life": days_of_latest(train, 0.2), "trend_half_life": days_of_latest(train, 0.04)}

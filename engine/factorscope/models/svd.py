@@ -23,7 +23,7 @@ class TruncatedSVD(FactorModel, ExplicitModel):
 
         M ≈ U_k·Σ_k·V_kᵀ,   with a Frobenius error of √(σ²_k+1 + σ²_k+2 + ...)
 
-    M = μ + S for a sparse S, so it is multiplied by and never built. Most of M is filling, which is why this
+    M = μ + S for a sparse S, so it is multiplied by and never built. Most of M is imputed, which is why this
     model trails Funk SVD.
     """
 
@@ -82,7 +82,7 @@ class TruncatedSVD(FactorModel, ExplicitModel):
         def gram(x: Array) -> Array:
             return times(wide, times(tall, x))
 
-        with Pool(1):  # scipy has just brought a BLAS of its own
+        with Pool(1):  # holds scipy's newly loaded BLAS to one thread too
             if side <= max(3 * rank, 64):
                 squares, vectors = np.linalg.eigh(np.hstack([gram(np.eye(side)[:, some]) for some in chunks(side, 8)]))
             else:

@@ -154,7 +154,7 @@ class Search:
         epoch_cost = 1.0 if "epochs" in model.given else 0.0
         self.spent += _SETUP_EPOCHS if epoch_cost else self._fit_cost
         best, misses = Trial(np.inf, settings), 0
-        # A trial that may stall goes at least as far as the best one did, and the first as far as the budget allows.
+        # A model that stalls is not stopped before the best trial's epoch count or, in the first trial, the budget.
         patience, least = (_PATIENCE, self._fit_epochs) if self.space.stalls else (0, 0)
         for done, total, scorer in model.learn(self.holdout.train.observed, self.pool):
             self.spent += epoch_cost

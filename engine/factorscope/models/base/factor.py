@@ -97,10 +97,10 @@ def ridge_contributions(
     """The vector and bias (last) that minimize |errors|² + (x - prior)ᵀ·precision·(x - prior)."""
     prior = np.zeros(learnt.rank + 1) if prior is None else prior
     Y = np.column_stack([learnt.Q[items, : learnt.rank], np.ones(len(items))])
-    left = targets - learnt.item_bias[items] - Y @ prior
+    residuals = targets - learnt.item_bias[items] - Y @ prior
     A = Y.T @ Y + precision + 1e-9 * np.eye(len(precision))
-    bias = np.linalg.solve(A, Y.T @ left)[-1]
+    bias = np.linalg.solve(A, Y.T @ residuals)[-1]
     # Once the bias is known, a rating counts by how far it is from what the two biases expect.
-    vectors = np.linalg.solve(A[:-1, :-1], Y[:, :-1].T * (left - bias)).T
+    vectors = np.linalg.solve(A[:-1, :-1], Y[:, :-1].T * (residuals - bias)).T
     coupling = np.linalg.solve(A[:-1, :-1], precision[:-1, -1] * bias)
     return Contributions(vectors, float(prior[-1] + bias), prior[:-1] - coupling)

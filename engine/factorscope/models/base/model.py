@@ -141,7 +141,7 @@ class Model(Trainer):
         scratch, with an `UpdateWarning`.
         """
         earlier, model = self.fitted, replace(self)
-        train = updating.joined(earlier.train, updating.as_further(earlier.train, events))
+        train = updating.joined(earlier.train, updating.load_new_events(earlier.train, events))
         for step in model.fitting(train, threads, start=earlier):
             if progress:
                 progress(step)

@@ -37,7 +37,7 @@ class SearchSpace(NamedTuple):
     overfits: bool = False
     # Whether the error can stand still, or rise, for many epochs before it falls, so that a trial must be patient.
     stalls: bool = False
-    budget: float = 7.0  # in fits; with the split, the last trial's overrun and the fit itself, 7 comes to 10
+    budget: float = 7.0  # in fits; about 10 in all, with the split, the last trial's overrun and the final fit
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -85,7 +85,7 @@ class Trainer(Algorithm):
         """Values for unset settings that follow from the training rows with no search."""
         return {}
 
-    def idle(self, train: Ratings) -> list[str]:
+    def inactive_settings(self, train: Ratings) -> list[str]:
         """The settings that have no effect on this data, and so are not tuned."""
         return []
 

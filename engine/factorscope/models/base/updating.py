@@ -43,14 +43,14 @@ class WarmStart:
         """A copy of the learnt factors in `train`'s codes, with zeros for new users and items."""
         old = self.scorer
         assert isinstance(old, Factors)
-        P, Q = carried(old.P, self.users), carried(old.Q, self.items)
+        P, Q = reindexed(old.P, self.users), reindexed(old.Q, self.items)
         learnt = Factors.unbiased(P, Q, old.rank, train.scale if standardized else None)
         learnt.user_bias[:] = np.where(self.users < 0, 0, old.user_bias[self.users])
         learnt.item_bias[:] = np.where(self.items < 0, 0, old.item_bias[self.items])
         return learnt
 
 
-def carried(vectors: Floats, rows: Codes) -> Floats:
+def reindexed(vectors: Floats, rows: Codes) -> Floats:
     """Some rows of a matrix in the layout that kernels take, with zeros for each -1."""
     taken = aligned_zeros(len(rows), vectors.shape[1])
     np.take(vectors, rows, axis=0, out=taken[:, : vectors.shape[1]], mode="clip")
@@ -58,7 +58,7 @@ def carried(vectors: Floats, rows: Codes) -> Floats:
     return taken
 
 
-def as_further(train: Ratings, events: Any) -> Ratings:
+def load_new_events(train: Ratings, events: Any) -> Ratings:
     """Further events for `train`, from anything that `fs.load` reads, or an error if they mean something else."""
     if not isinstance(events, Ratings):
         from factorscope.read.loading import load
@@ -85,7 +85,7 @@ def joined(train: Ratings, later: Ratings) -> Ratings:
 
 
 def is_among(events: Events, known: Events) -> Array:
-    """Whether each event has the user, item, value and time of a known one. With no times, none can be told to."""
+    """Whether each event has the user, item, value and time of a known one. With no times, all are false."""
     if events.times is None or known.times is None or not len(events):
         return np.zeros(len(events), bool)
     rows = np.flatnonzero(known.times >= events.times.min())

@@ -85,7 +85,7 @@ class Blend(ImplicitModel):
             if isinstance(signal, ModelSignal | signals.ItemToItem):
                 signal.model.require_memory(train)
 
-    def idle(self, train: Ratings) -> list[str]:
+    def inactive_settings(self, train: Ratings) -> list[str]:
         """The signals that the data cannot feed, or that do not help with its kind of split."""
         question, future, needs = validation.question(train), validation.asks_the_future(train), _unmet_needs(train)
         helps = {
@@ -98,7 +98,7 @@ class Blend(ImplicitModel):
 
     def derived(self, train: Ratings) -> dict[str, Value]:
         """Nothing is searched for: the ranker makes up for a part that is not at its best."""
-        idle, ials = self.idle(train), with_starting_settings(self._ials, train)
+        idle, ials = self.inactive_settings(train), with_starting_settings(self._ials, train)
         ease = with_starting_settings(EASE(), train)
         assert ials.alpha is not None and ials.reg is not None and ease.reg is not None
         parts = {"alpha": ials.alpha, "reg": ials.reg, "ease_reg": ease.reg}

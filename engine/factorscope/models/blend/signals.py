@@ -23,7 +23,7 @@ from factorscope.inference.scorers.weights import SparseWeights, Weights
 from factorscope.kernels.adjacency import WINDOW, adjacent
 from factorscope.kernels.arrays import Array
 from factorscope.kernels.candidates import largest_entries
-from factorscope.models.base.itemwise import ItemwiseModel, kept_neighbours
+from factorscope.models.base.item_item import ItemItemModel, kept_neighbours
 from factorscope.models.base.trainer import Step, Trainer
 from factorscope.models.blend import histories
 from factorscope.models.blend.columns import ChanceOfLiking, ItemValues, posterior_of
@@ -214,7 +214,7 @@ class HistorySignal(Signal):
 class ItemToItem(HistorySignal):
     """An item-to-item model on the whole history and, `in_order`, on its latest events too."""
 
-    model: ItemwiseModel
+    model: ItemItemModel
     in_order: bool
 
     proposers = (0, 1)

@@ -69,7 +69,7 @@ class TwoTower(ImplicitModel):
         epochs = max(round(epochs * min(_MANY_EVENTS / len(train.events), 1) ** 0.4), 2)
         return super().derived(train) | {"order": order, "epochs": epochs, "temperature": temperature}
 
-    def idle(self, train: Ratings) -> list[str]:
+    def inactive_settings(self, train: Ratings) -> list[str]:
         return [] if _has_sequences(train) else ["order"]
 
     def require_memory(self, train: Ratings) -> None:

@@ -22,7 +22,7 @@ _LONGEST_ROW, _PIECE = 5_000, 500
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class ItemwiseModel(ImplicitModel):
+class ItemItemModel(ImplicitModel):
     gives = "score"
 
     seed: int = seed_setting("Picks the validation rows on which unset settings are chosen")
