@@ -53,7 +53,7 @@ class Ridge:
             rows = evenly(len(targets), _TUNING_ROWS)
             return Ridge.of(self.features[rows], self.confidence[rows]).penalties(targets[rows], groups)
         targets, confidence = self._centred(targets)[0], self.confidence[:, None]
-        signs = np.random.default_rng(0).choice(np.float32([-1, 1]), (len(targets), _PROBES))
+        signs = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), (len(targets), _PROBES))
         probes = self._centred(signs / np.sqrt(confidence))[0]
         sums = self._transposed @ (np.hstack([probes, targets]) * confidence)
         total = float(np.vdot(targets * confidence, targets))
@@ -115,5 +115,5 @@ class Ridge:
         return W
 
 
-def _dots(left: Floats, right: Floats) -> Floats:
+def _dots(left: Array, right: Array) -> Floats:
     return np.asarray(np.einsum("jk,jk->k", left, right))

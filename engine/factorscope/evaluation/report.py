@@ -67,7 +67,8 @@ class Evaluation:
     ) -> None:
         if not isinstance(test, Ratings):
             raise DataError(f"evaluate takes Ratings, not {type(test).__name__}. Pass it through fs.load first.")
-        self.ks, self.errors, self.lists = list_lengths(k), np.zeros(0), None
+        self.ks, self.errors = list_lengths(k), np.zeros(0)
+        self.lists: RankedLists | None = None
         self.k = 10 if 10 in self.ks else self.ks[0]  # for `by_user` and `breakdown`
         self._threads, self._options = threads, options
         self.steps: Iterator[float] = iter(())

@@ -64,7 +64,8 @@ class FilledSlice(NamedTuple):
 
     def scores(self, rank: int) -> Floats:
         """The slice as the first `rank` factors fill it in, not clipped to the rating scale."""
-        return self.mean + self.user_bias[:, None] + self.item_bias + self.P[:, :rank] @ self.Q[:, :rank].T
+        products = self.P[:, :rank] @ self.Q[:, :rank].T
+        return np.asarray(self.mean + self.user_bias[:, None] + self.item_bias + products)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +85,7 @@ class PrincipalFactors:
         factors = _as_factors(fitted.scorer, vectors)
         P, Q = (side[evenly(len(side), _SAMPLE), : factors.rank].astype(np.float64) for side in (factors.P, factors.Q))
         with Pool(1):
-            user_root, item_root = (np.linalg.qr(side / len(side) ** 0.5, mode="r") for side in (P, Q))
+            user_root, item_root = (np.linalg.qr(side / len(side) ** 0.5).R for side in (P, Q))
             U, singular, Vt = np.linalg.svd(user_root @ item_root.T, full_matrices=False)
             rank = max(int((singular > 1e-6 * singular[0]).sum()), 1)
             scale = np.sqrt(factors.unit / (singular[:rank] + 1e-30))
@@ -92,8 +93,8 @@ class PrincipalFactors:
         # The sign of an axis is arbitrary. Pointing each at the popular items keeps it steady from epoch to epoch.
         popular = factors.Q[fitted.train.item_ranks[: len(factors.Q)] < 20, : factors.rank].sum(axis=0)
         signs = np.where(popular @ for_items < 0, -1, 1)
-        rotations = ((rotation * signs).astype(np.float32) for rotation in (for_users, for_items))
-        return cls(fitted, factors, *rotations, shares=singular[:rank] ** 2 / (singular @ singular + 1e-30))
+        for_users, for_items = ((rotation * signs).astype(np.float32) for rotation in (for_users, for_items))
+        return cls(fitted, factors, for_users, for_items, shares=singular[:rank] ** 2 / (singular @ singular + 1e-30))
 
     @property
     def rank(self) -> int:
@@ -151,8 +152,8 @@ class PrincipalFactors:
                 old.P[:, : old.rank] @ self.user_rotation[:, :rank],
                 old.Q[:, : old.rank] @ self.item_rotation[:, :rank],
             )
-        biases = (np.float32(old.unit) * bias for bias in (old.user_bias, old.item_bias))
-        return replace(self.fitted, scorer=Factors(P, Q, *biases, rank=P.shape[1], mean=old.mean))
+        user_bias, item_bias = (np.float32(old.unit) * bias for bias in (old.user_bias, old.item_bias))
+        return replace(self.fitted, scorer=Factors(P, Q, user_bias, item_bias, rank=P.shape[1], mean=old.mean))
 
     def error(self, split: Split, rank: int) -> tuple[str, float] | None:
         """The held-out ("rmse", value) or, for a ranking model, ("ndcg@10", value) at a rank; sampled on large data.

@@ -78,7 +78,8 @@ def with_new_items(train: Ratings, learnt: Factors, explicit: bool) -> Factors |
     biases = np.zeros(len(placed), np.float32)
     if learnt.item_bias.any():  # the part of a vector that suits every user acts as a bias, and is estimated with it
         mean_user = (train.user_counts[: len(learnt.P)].astype(np.float32) / len(train.cells) @ learnt.P)[: learnt.rank]
-        biases = estimate((learnt.item_bias[rows] + vectors @ mean_user)[:, None])[:, 0] - placed @ mean_user
+        mean_scores = (learnt.item_bias[rows] + vectors @ mean_user).astype(np.float32)
+        biases[:] = estimate(mean_scores[:, None])[:, 0] - placed @ mean_user
     return replace(learnt, Q=Q, item_bias=np.append(learnt.item_bias, biases))
 
 

@@ -47,8 +47,10 @@ def intervals(
         drawn.append([(metric.title, "bold"), (f": {metric.meaning}; {metric.direction}", "muted")])
         for one in standings:
             entry = by_run[one.run]
-            places = (round((room - 1) * (at - start) / (end - start or 1)) for at in (one.low, one.value, one.high))
-            plot = _whiskers(*places, "█" if metric.higher_is_better else " ")
+            low, value, high = (
+                round((room - 1) * (at - start) / (end - start or 1)) for at in (one.low, one.value, one.high)
+            )
+            plot = _whiskers(low, value, high, "█" if metric.higher_is_better else " ")
             figures = f" {lines.fit(entry.name, names)} {one.value:7.4f} "
             bar = lines.fit(plot, room) + " "
             drawn.append([(entry.letter, f"bold {entry.role}"), (figures, ""), (bar, entry.role), _verdict(one)])

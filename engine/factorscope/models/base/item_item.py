@@ -47,8 +47,8 @@ class ItemItemModel(ImplicitModel):
 
 def without_long_rows(rows: CSR) -> CSR:
     """The same entries, with each very long row cut into short ones: a row costs the square of its length."""
-    counts = rows.counts
-    cuts = [np.arange(*rows.indptr[row : row + 2], _PIECE)[1:] for row in np.flatnonzero(counts > _LONGEST_ROW)]
+    long = np.flatnonzero(rows.counts > _LONGEST_ROW)
+    cuts = [np.arange(rows.indptr[row], rows.indptr[row + 1], _PIECE)[1:] for row in long]
     return rows._replace(indptr=np.sort(np.concatenate([rows.indptr, *cuts]))) if cuts else rows
 
 
