@@ -47,7 +47,7 @@ async def test_the_form_explains_itself_and_drops_another_models_metrics(open_ap
     async with open_app(shop) as app:
 
         def about():
-            return " ".join(" ".join(line[1:28] for line in app.lines).split())
+            return " ".join(" ".join(line[1:30] for line in app.lines).split())
 
         await app.press("j", "j", "j", "j")
         assert "Raise it against overfitting" in about()
