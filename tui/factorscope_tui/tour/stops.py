@@ -71,9 +71,9 @@ class _Lesson:
     def factorization(self, model: str) -> Stop:
         fills = "With the mean and their own offsets (biases), that fills" if model == "funk" else "That fills"
         words = (
-            "Each user gets a few numbers, the factors (a row of P), and so does each item (a column of Qᵀ). "
+            "Each user gets a vector of a few numbers, the factors (a row of P); so does each item (a column of Qᵀ). "
             f"Multiply them pairwise and add up: p·q is large if they match. {fills} every cell. "
-            "Arrows pick a cell; - uses fewer factors (the rank); t shows it learning."
+            "Arrows pick a cell; - uses fewer factors; t shows it learning."
         )
         if self.data.kind == "prices":
             words = words.replace("user", "date").replace("item", "asset")
@@ -81,9 +81,9 @@ class _Lesson:
 
     def learning(self) -> Stop:
         words = (
-            "The vectors start at random. For each known rating, Funk SVD moves the user's and the item's vector a "
-            "little to shrink the error: gradient descent. An epoch is one pass over the ratings. RMSE is the typical "
-            "error; the validation curve measures it on ratings that the model does not train on."
+            "The factors start at random. For each known rating, Funk SVD moves the user's and the item's a little "
+            "to shrink the error: gradient descent. An epoch is one pass over the ratings. RMSE is the typical "
+            "error; the validation curve measures it on a second held-out set, so that the test set stays unseen."
         )
         return Stop(
             "How Funk SVD learns", "train", lambda: words, start=self._draft("funk", {"epochs": 40, "reg": 0.1})
@@ -93,7 +93,7 @@ class _Lesson:
         words = (
             "With reg=0 the vectors are free to memorize: the training error keeps falling, while the validation "
             "error turns up. That is overfitting. L2 regularization (reg) penalizes large vectors; the dotted curve "
-            "is the validation error with reg=0.1. Press → a few times to raise reg, and watch the gap close."
+            "is another reg, to compare. Press → a few times to raise reg, and watch the gap close."
         )
         few = {"factors": 8, "epochs": 60}  # with many, the training error falls so far that the rest looks flat
         start = self._draft("funk", few | {"reg": 0.0}, ("funk", few | {"reg": 0.1}), "reg")
@@ -120,8 +120,8 @@ class _Lesson:
     def implicit_regularization(self) -> Stop:
         words = (
             "With almost no regularization the vectors can memorize the training set: a low training loss, but often "
-            "worse lists. That is overfitting. L2 regularization (reg) penalizes large vectors; the dotted curve has "
-            "reg=30. Press → to raise reg, and compare the NDCG."
+            "worse lists. That is overfitting. L2 regularization (reg) penalizes large vectors; the dotted curve is "
+            "another reg. Press → to raise reg, and compare the NDCG."
         )
         start = self._draft("ials", {"epochs": 12, "reg": 0.1}, ("ials", {"epochs": 12, "reg": 30.0}), "reg")
         return Stop("Overfitting and regularization", "train", lambda: words, start=start)
