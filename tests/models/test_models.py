@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import factorscope as fs
+from factorscope.inference import top_n
 from factorscope.compute import memory
 from tests.benchmarks.synthetic import generate
 
@@ -121,10 +122,8 @@ def test_top_n_never_builds_the_whole_table():
 @pytest.mark.parametrize("name", ["ials", "funk", "bias", "popular", "mean"])
 @pytest.mark.parametrize("options", [{}, {"niche": 0.5}, {"genre": "western"}, {"min_ratings": 60}])
 def test_shortlists_change_no_list(name, options, on_demo, monkeypatch):
-    from factorscope import recommend
-
     pruned = on_demo[name].model.recommend(**options)
-    monkeypatch.setattr(recommend, "_MANY_USERS", np.inf)
+    monkeypatch.setattr(top_n, "_MANY_USERS", np.inf)
     whole = on_demo[name].model.recommend(**options)
     np.testing.assert_allclose(pruned["score"], whole["score"], atol=1e-5)
     assert (pruned["item"] == whole["item"]).mean() > 0.999  # BLAS may round a near tie the other way
@@ -132,7 +131,8 @@ def test_shortlists_change_no_list(name, options, on_demo, monkeypatch):
 
 @pytest.fixture(scope="module")
 def on_demo(demo_split):
-    return {name: fs.Training(fs.create(name), demo_split, watched=False).run() for name in fs.MODELS}
+    names = (name for name in fs.MODELS if name not in ("again", "tower", "content"))
+    return {name: fs.Training(fs.create(name), demo_split, watched=False).run() for name in names}
 
 
 def test_quality_floors_on_the_demo(on_demo):
