@@ -1,7 +1,5 @@
 PYTHON ?= python3
-# The pins have wheels up to Python 3.14. On a later one, pip takes the newest releases that suit it.
-PINS = $(shell $(PYTHON) -c "import sys; print('--constraint constraints.txt' * (sys.version_info < (3, 15)))")
-INSTALL = -m pip install --quiet --disable-pip-version-check $(PINS)
+INSTALL = -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 UV_LOWEST = VIRTUAL_ENV=.venv-lowest .venv-lowest/bin/uv pip
 
 .PHONY: run test test-lowest lint bench
