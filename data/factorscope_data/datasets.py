@@ -7,6 +7,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+lazy import pooch
+lazy import requests
+
 from factorscope_data import folders, unfinished
 
 GROUPLENS = "https://files.grouplens.org/datasets/movielens"
@@ -38,9 +41,6 @@ class Dataset:
         """The data's path, after a download if this is the first time."""
         if self.digest is None or (self.path.is_file() and self._is_sound(self.path)):
             return self.path
-        import pooch
-        import requests
-
         download = pooch.HTTPDownloader(progressbar=_Bar(progress) if progress else False, chunk_size=2**17, timeout=20)
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)

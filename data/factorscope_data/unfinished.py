@@ -11,6 +11,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+lazy import psutil
+
 SUFFIX = ".partial"
 _SIGNALS = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
 _DAY = 86_400
@@ -63,8 +65,6 @@ def _end(number: int, _frame: object) -> None:
 def _clear_leftovers(folder: Path) -> None:
     """Remove what a killed process left. On a shared disk, another machine's file is known dead only by its age."""
     for path in folder.glob(f".factorscope-*-*-*{SUFFIX}"):
-        import psutil
-
         _, host, writer, *_ = path.name.split("-")
         with suppress(OSError, ValueError, OverflowError):
             if (host == _host() and not psutil.pid_exists(int(writer))) or time.time() - path.stat().st_mtime > _DAY:

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import factorscope as fs
-from factorscope.inference import top_n
 from factorscope.compute import memory
+from factorscope.inference import top_n
 from tests.benchmarks.synthetic import generate
 
 

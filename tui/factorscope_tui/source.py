@@ -4,14 +4,12 @@ import shlex
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import msgspec
 
 import factorscope as fs
-
-if TYPE_CHECKING:
-    from factorscope import Ratings, Split
+lazy from factorscope import Ratings, Split
 
 READING = ("items", "users", "item_features", "user_features", "kind", "columns", "missing", "events", "repeats")
 FILTERS = ("since", "until", "where", "sample", "min_user", "min_item")
@@ -57,19 +55,19 @@ class Source(msgspec.Struct, frozen=True, omit_defaults=True):
         unset = Source()
         return {name: getattr(self, name) for name in names if getattr(self, name) != getattr(unset, name)}
 
-    def read(self, progress: Callable[[str, float], object] | None = None) -> "Ratings":
+    def read(self, progress: Callable[[str, float], object] | None = None) -> Ratings:
         """Every event of the source, before the filters."""
         paths = [self.path, *self.more_paths] if self.more_paths else self.path
         return fs.load(paths, **self.given(*READING), progress=progress)
 
-    def filter(self, ratings: "Ratings") -> "Ratings":
+    def filter(self, ratings: Ratings) -> Ratings:
         return ratings.filter(**self.given(*FILTERS), seed=self.seed)
 
-    def load(self, progress: Callable[[str, float], object] | None = None) -> "Ratings":
+    def load(self, progress: Callable[[str, float], object] | None = None) -> Ratings:
         """The events that pass the filters."""
         return self.filter(self.read(progress))
 
-    def split(self, ratings: "Ratings", progress: Callable[[str, float], object] | None = None) -> "Split":
+    def split(self, ratings: Ratings, progress: Callable[[str, float], object] | None = None) -> Split:
         """The training and test sets of `ratings`, which `load` gave. A test file is read alike, and not filtered."""
         rule: dict[str, Any] = self.given("by", "test", "at")
         if self.test_file is None:

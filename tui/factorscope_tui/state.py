@@ -3,18 +3,20 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import compress
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
+
+lazy import numpy as np
 
 from factorscope_tui import text
 from factorscope_tui.drawing.curves import Trace
 from factorscope_tui.drawing.matrix import ModelSlice
 from factorscope_tui.source import Source
-
-if TYPE_CHECKING:  # the frame is painted before the engine is imported
-    from factorscope import Market, Ratings, Run, Split, Titles
-    from factorscope.dataset.statistics import Portrait
-    from factorscope.explore.factorization import MatrixSlice
-    from factorscope.explore.projection import Projection
+lazy from factorscope import Market, Ratings, Run, Split, Titles
+lazy from factorscope.dataset.statistics import Portrait
+lazy from factorscope.experiments.standings import run_names
+lazy from factorscope.explore.factorization import MatrixSlice
+lazy from factorscope.explore.projection import Projection
+lazy from factorscope.inference.query import fits_scale
 
 PACES = (15, 40, 0, 2, 6)  # epochs a second; 0 is as fast as they come
 
@@ -41,17 +43,13 @@ class Data:
         return {"k": self.k, "liked": run.liked if run else None, "options": run.options if run else {}}
 
     @cached_property
-    def titles(self) -> "Titles":
+    def titles(self) -> Titles:
         """Slow to make for a large catalogue: ask for it on a worker's thread."""
-        from factorscope import Titles
-
         return Titles(self.split.train, self.split.test)
 
     @cached_property
-    def matrix_slice(self) -> "MatrixSlice":
+    def matrix_slice(self) -> MatrixSlice:
         """The corner of the matrix that the Factors pane shows. Ask for it on a worker's thread."""
-        from factorscope.explore.factorization import MatrixSlice
-
         return MatrixSlice.of(self.split)
 
     @property
@@ -62,7 +60,7 @@ class Data:
 @dataclass
 class State:
     data: Data | None = None
-    runs: list["Run"] = field(default_factory=list)  # those on this data and split
+    runs: "list[Run]" = field(default_factory=list)  # those on this data and split
     run: "Run | None" = None  # the one in view
     trace: Trace | None = None
     previous: Trace | None = None  # the trace before this draft
@@ -72,7 +70,7 @@ class State:
     setting: str | None = None  # the row under the form's cursor; None on the model's
     forms: dict[str, dict[str, Any]] = field(default_factory=dict)  # the settings given, for each model
     order: str = "ndcg@10"  # of the Compare pane
-    marked: tuple["Run", ...] = ()  # there, to be compared in depth
+    marked: "tuple[Run, ...]" = ()  # there, to be compared in depth
     user: int = 0  # an index into the training users
     my_ratings: dict[str, float] = field(default_factory=dict)
     unsaved: dict[Any, float | None] = field(default_factory=dict)  # changes to `my_ratings` that are not on disk yet
@@ -86,11 +84,9 @@ class State:
     _known: tuple[Any, dict[str, float]] = field(default_factory=lambda: (None, {}))
     _names: tuple[Any, dict[str, str]] = field(default_factory=lambda: (None, {}))
 
-    def name_of(self, run: "Run") -> str:
+    def name_of(self, run: Run) -> str:
         """What a run is called on the screen: its model, and the settings that set it apart."""
         if self._names[0] != (key := [(one.id, one.name) for one in self.runs]):
-            from factorscope.experiments.standings import run_names
-
             self._names = key, run_names(self.runs)
         return text.safe(self._names[1].get(run.id, run.label))
 
@@ -98,10 +94,6 @@ class State:
     def known_ratings(self) -> dict[str, float]:
         """Those of `my_ratings` that a model can use: their items are in the data, and they fit its scale."""
         if self.data and self._known[0] is not self.my_ratings:
-            import numpy as np
-
-            from factorscope.inference.query import fits_scale
-
             train, ratings = self.data.split.train, self.my_ratings
             usable = (train.items.find(list(ratings)) >= 0) & fits_scale(
                 np.array([*ratings.values()], np.float32), train

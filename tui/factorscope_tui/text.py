@@ -7,6 +7,9 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+lazy import psutil
+lazy from anyascii import anyascii
+
 # Control characters, line separators, and the marks that reverse the direction of text.
 _ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _STAND_INS = {
@@ -25,8 +28,6 @@ def safe(value: object) -> str:
 
 
 def to_ascii(text: str) -> str:
-    from anyascii import anyascii
-
     return text if text.isascii() else anyascii(text.translate(_SYMBOLS))
 
 
@@ -101,7 +102,5 @@ def speaks_utf8() -> bool:
         return False
     if "LC_CTYPE" not in os.environ:
         return True
-    import psutil
-
     # In the C locale Python sets LC_CTYPE to a UTF-8 one (PEP 538). The process's original environment shows that.
     return psutil.Process().environ().get("LC_CTYPE") == os.environ["LC_CTYPE"]

@@ -3,12 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 from factorscope.errors import ClusterError
-
-if TYPE_CHECKING:
-    from factorscope.compute.dask_cluster import Cluster
+lazy from factorscope.compute import dask_cluster
+lazy from factorscope.compute.dask_cluster import Cluster
 
 
 class Runner(Protocol):
@@ -29,15 +28,13 @@ def runner(data: Any, cluster: str | None, threads: int | None = None) -> Iterat
         yield lambda function, jobs: workers.as_completed([partial(_run, function, shared, job) for job in jobs])
 
 
-def connect(address: str) -> AbstractContextManager["Cluster"]:
+def connect(address: str) -> AbstractContextManager[Cluster]:
     """Connect to the scheduler at `address`, or start workers on this machine if it is "local"."""
     try:
         import distributed  # noqa: F401
     except ImportError as error:
         advice = "In a checkout of factorscope, run: pip install '.[cluster]'"
         raise ClusterError(f"A cluster needs the cluster extra, which brings Dask. {advice}") from error
-    from factorscope.compute import dask_cluster
-
     return dask_cluster.connect(address)
 
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from scipy.sparse import csr_array
 
 from factorscope.kernels.arrays import Array, Codes, Floats
 from factorscope.kernels.sparse import scatter
@@ -20,7 +21,7 @@ class CSR(NamedTuple):
     values: Array  # float32 in a matrix; `group` moves other 4-byte types too
 
     @classmethod
-    def group(cls, rows: Codes, columns: Codes, values: Array, counts: Array) -> "CSR":
+    def group(cls, rows: Codes, columns: Codes, values: Array, counts: Array) -> CSR:
         """Entries gathered by row with a stable counting sort. `counts` is the length of each row.
 
         Entries that are in row order already are not copied.
@@ -37,15 +38,15 @@ class CSR(NamedTuple):
         return grouped
 
     @classmethod
-    def identity(cls, size: int) -> "CSR":
+    def identity(cls, size: int) -> CSR:
         return cls(np.arange(size + 1), np.arange(size, dtype=np.int32), np.ones(size, np.float32))
 
     @classmethod
-    def empty(cls, rows: int) -> "CSR":
+    def empty(cls, rows: int) -> CSR:
         return cls(np.zeros(rows + 1, np.int64), np.zeros(0, np.int32), np.zeros(0, np.float32))
 
     @classmethod
-    def from_scipy(cls, matrix: Any) -> "CSR":
+    def from_scipy(cls, matrix: Any) -> CSR:
         matrix = matrix.tocsr()
         return cls(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32), matrix.data.astype(np.float32))
 
@@ -63,33 +64,31 @@ class CSR(NamedTuple):
         span = slice(self.indptr[index], self.indptr[index + 1])
         return self.indices[span], self.values[span]
 
-    def take(self, rows: Array) -> "CSR":
+    def take(self, rows: Array) -> CSR:
         """Some rows, in the order given."""
         counts = self.indptr[rows + 1] - self.indptr[rows]
         indptr = indptr_of(counts)
         entries = np.arange(indptr[-1]) + np.repeat(self.indptr[rows] - indptr[:-1], counts)
         return CSR(indptr, self.indices[entries], self.values[entries])
 
-    def extended(self, more: "CSR") -> "CSR":
+    def extended(self, more: CSR) -> CSR:
         """With the entries of each row of `more` after its own. `more` may have further rows."""
         indptr = np.pad(self.indptr, (0, len(more.indptr) - len(self.indptr)), "edge")
         places = np.repeat(indptr[1:], more.counts)
         indices, values = (np.insert(mine, places, theirs) for mine, theirs in zip(self[1:], more[1:], strict=True))
         return CSR(indptr + more.indptr, indices, values)
 
-    def mapped(self, function: Callable[[Floats], Array]) -> "CSR":
+    def mapped(self, function: Callable[[Floats], Array]) -> CSR:
         """The same entries, with `function` applied to their values."""
         return self._replace(values=function(self.values).astype(np.float32, copy=False))
 
-    def scaled(self, by_row: Floats, by_column: Floats) -> "CSR":
+    def scaled(self, by_row: Floats, by_column: Floats) -> CSR:
         return self._replace(values=self.values * np.repeat(by_row, self.counts) * by_column[self.indices])
 
-    def transposed(self, column_counts: Array) -> "CSR":
+    def transposed(self, column_counts: Array) -> CSR:
         return CSR.group(self.indices, self.rows, self.values, column_counts)
 
     def to_scipy(self, width: int) -> Any:
-        from scipy.sparse import csr_array
-
         indptr = self.indptr.astype(np.int32)  # with two index types, scipy would copy the indices to the wider one
         return csr_array((self.values, self.indices, indptr), shape=(len(indptr) - 1, width))
 

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Thread
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 from uuid import uuid4
 
 import distributed
@@ -18,8 +18,6 @@ from distributed.core import Status
 from factorscope.compute.folders import delete_folder
 from factorscope.compute.pool import default_threads
 from factorscope.errors import ClusterError
-
-Result = TypeVar("Result")
 
 CONNECT_SECONDS = 8.0  # to wait for a scheduler, or for its first worker
 RESTART_SECONDS = 20.0  # to wait for a worker when the last one has gone or is paused
@@ -50,7 +48,7 @@ class Cluster:
         """Have the workers delete `folder` when this connection ends, even if this process is killed."""
         self._lease(_TemporaryFolder(folder))
 
-    def as_completed(
+    def as_completed[Result](
         self, jobs: Sequence[Callable[[], Result]], preferred: Sequence[Worker] = ()
     ) -> Iterator[tuple[int, Result]]:
         """Run the jobs, and yield the index and the result of each as it ends.

@@ -1,5 +1,7 @@
 """Refusing a job that would not fit in memory, before it allocates."""
 
+lazy import psutil
+
 from factorscope.compute import cgroups
 from factorscope.errors import TooLargeError
 
@@ -8,8 +10,6 @@ _ALWAYS_FITS = 50_000_000  # bytes; a smaller job is not worth the time of a che
 
 def available() -> int:
     """Bytes that this process can still allocate, on this machine and under its cgroup limits."""
-    import psutil
-
     return int(min(psutil.virtual_memory().available, cgroups.free_memory()))
 
 

@@ -12,16 +12,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache
 from itertools import pairwise
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 
 from factorscope.compute import blas, cgroups
 from factorscope.errors import SettingError
 from factorscope.kernels.arrays import Array
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 
 _MOST_STREAMS = 8
 
@@ -50,7 +47,7 @@ class Pool:
         self._helpers.shutdown(wait=False)
         blas.release()
 
-    def map(self, function: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
+    def map[Job, Result](self, function: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
         """The results in order. The calling thread works too, and each thread takes the next job that is free."""
         results: dict[int, Result] = {}
         waiting = deque(enumerate(jobs))
@@ -76,7 +73,7 @@ class Pool:
             future.result()
         return [results[place] for place in range(len(jobs))]
 
-    def stream(self, function: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
+    def stream[Job, Result](self, function: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
         """`map` for jobs that are made on the way. The calling thread makes them, and only a few are held."""
         workers = min(self.threads, _MOST_STREAMS)
         with ThreadPoolExecutor(workers, initializer=blas.apply) as executor:

@@ -33,7 +33,7 @@ class Ridge:
     confidence: Floats  # c
 
     @classmethod
-    def of(cls, features: Any, confidence: Array | None = None) -> "Ridge":
+    def of(cls, features: Any, confidence: Array | None = None) -> Ridge:
         """`confidence` is scaled to a mean of 1, so that a penalty always means the same."""
         given = np.ones(features.shape[0]) if confidence is None else confidence
         return cls(features, (given / given.mean()).astype(np.float32))

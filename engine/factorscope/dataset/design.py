@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+lazy from scipy import sparse
 
 from factorscope.dataset.encoding import Encoder, Sparse, Tokens, Vectors
 from factorscope.dataset.features import USER_TAGS, Features
@@ -29,7 +30,7 @@ class Design:
     pairs: Array  # the crosses, in order, each as first feature × encoder.width + second feature
 
     @classmethod
-    def fit(cls, features: Features, derived: bool = False) -> tuple["Design", Sparse]:
+    def fit(cls, features: Features, derived: bool = False) -> tuple[Design, Sparse]:
         """The design, and its matrix for `features`. Users' tags are left out, since nothing new has any yet."""
         kinds = {name: kind for name, kind in features.kinds.items() if name != USER_TAGS}
         encoder = Encoder.fit(replace(features, kinds=kinds), least_rows=1)
@@ -67,8 +68,6 @@ class Design:
         return [list(self.encoder.columns)[column] for column in self.counted]
 
     def _extended(self, encoded: Sparse, features: Features) -> Sparse:
-        from scipy import sparse
-
         blocks = [encoded]
         for name in self._counted_names:
             values = features.frame.reindex(columns=[name])[name].astype("str")

@@ -2,16 +2,21 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from scipy import sparse
+lazy from scipy.sparse import csr_array
+lazy from sklearn.feature_extraction.text import CountVectorizer
+lazy from sklearn.preprocessing import normalize
+lazy from sklearn.utils.extmath import randomized_svd
 
 from factorscope.compute.pool import chunks
 from factorscope.dataset.features import Features
 from factorscope.kernels.arrays import Array, Codes, Floats
 
-Sparse: TypeAlias = Any  # a scipy CSR array of float32
+type Sparse = Any  # a scipy CSR array of float32
 
 _MOST_TOKENS = 30_000  # of one column; the rarest are dropped
 _FEW_TOKENS = 50
@@ -29,7 +34,7 @@ class Tokens:
     idf: Floats
 
     @classmethod
-    def fit(cls, values: pd.Series, kind: str, least_rows: int) -> "Tokens":
+    def fit(cls, values: pd.Series, kind: str, least_rows: int) -> Tokens:
         counts, tokens = _count(values, kind)
         rows = np.bincount(counts.indices, minlength=len(tokens))
         kept = np.sort(np.argsort(-rows, kind="stable")[:_MOST_TOKENS])
@@ -43,8 +48,6 @@ class Tokens:
 
     def transform(self, values: pd.Series) -> Sparse:
         """An unknown token takes a rare one's share of the length, so that a new row weighs as a fitted one does."""
-        from scipy.sparse import csr_array
-
         counts, tokens = _count(values, self.kind)
         columns = pd.Index(self.tokens).get_indexer(tokens)[counts.indices]
         counts.data = (1 + np.log(counts.data)) * np.append(self.idf, self.idf.max())[columns]
@@ -62,7 +65,7 @@ class Knots:
     knots: Array
 
     @classmethod
-    def fit(cls, values: pd.Series, kind: str) -> "Knots":
+    def fit(cls, values: pd.Series, kind: str) -> Knots:
         numbers = _numbers(values, kind)
         distinct = np.unique(numbers)
         quantiles = np.quantile(numbers, np.linspace(0, 1, _KNOTS), method="nearest")
@@ -88,13 +91,11 @@ class Vectors:
     components: Floats  # a column for each
 
     @classmethod
-    def fit(cls, values: pd.Series) -> "Vectors":
+    def fit(cls, values: pd.Series) -> Vectors:
         sample = np.stack(values.iloc[:: len(values) // _PCA_ROWS + 1].tolist()).astype(np.float32)
         mean = sample.mean(axis=0)
         if len(mean) <= _WIDEST_VECTOR:
             return cls(mean, np.eye(len(mean), dtype=np.float32))
-        from sklearn.utils.extmath import randomized_svd
-
         return cls(mean, np.ascontiguousarray(randomized_svd(sample - mean, _WIDEST_VECTOR, random_state=0)[2].T))
 
     @property
@@ -113,7 +114,7 @@ class Encoder:
     columns: dict[str, Tokens | Knots | Vectors]
 
     @classmethod
-    def fit(cls, features: Features | None, least_rows: int = 2) -> "Encoder":
+    def fit(cls, features: Features | None, least_rows: int = 2) -> Encoder:
         """Learn the tokens and quantiles from all rows. With nothing to learn from, the encoder has width 0.
 
         A token that fewer than `least_rows` rows have is dropped, unless its column has only a few tokens.
@@ -156,8 +157,6 @@ class Encoder:
 
     def side_by_side(self, features: Features) -> Sparse:
         """Like `transform`, but it is each column's part of a row that has length 1."""
-        from scipy import sparse
-
         size = len(features.frame)
         blocks = [sparse.csr_array((size, 0), dtype=np.float32)]
         for name, encoding in self.columns.items():
@@ -171,16 +170,11 @@ class Encoder:
 
 def unit_rows(matrix: Any) -> Any:
     """Scales each row that is not all zero to length 1, in place."""
-    from sklearn.preprocessing import normalize
-
     return normalize(matrix, copy=False) if matrix.size else matrix
 
 
 def _count(values: pd.Series, kind: str) -> tuple[Sparse, Array]:
     """How often each value holds each token, and the tokens in order."""
-    from scipy.sparse import csr_array
-    from sklearn.feature_extraction.text import CountVectorizer
-
     split = {"tags": lambda tags: filter(None, tags.split("|")), "category": lambda category: [category]}
     counter = CountVectorizer(analyzer=split.get(kind, "word"), strip_accents="unicode", dtype=np.float32)
     places, distinct = pd.factorize(values.astype("str"))

@@ -10,6 +10,7 @@ import pandas as pd
 
 from factorscope.compute.csr import CSR, tally
 from factorscope.kernels.arrays import Array, Codes, Floats
+lazy from factorscope.kernels.repeats import point_to_latest
 
 _FEW_EVENTS = 500_000  # so few are checked for repeats in less time than numba takes to import
 
@@ -36,7 +37,7 @@ class OtherColumns(Mapping[str, Any]):
     def __reduce__(self) -> tuple[Any, ...]:
         return OtherColumns, ()  # another process, such as a Dask worker, may have no access to the source
 
-    def take(self, rows: Array | slice) -> "OtherColumns":
+    def take(self, rows: Array | slice) -> OtherColumns:
         return OtherColumns({name: partial(self._some, name, rows) for name in self}, self.times)
 
     def _some(self, name: str, rows: Array | slice) -> Any:
@@ -78,13 +79,13 @@ class Events:
         options = " or ".join(f"--columns time={name}" for name in self.other.times[:4])
         return f"Name one with {options or '--columns time=NAME'}"
 
-    def take(self, rows: Array | slice) -> "Events":
+    def take(self, rows: Array | slice) -> Events:
         """The events that a mask, an array of positions or a slice picks."""
         columns = {name: getattr(self, name) for name in ("users", "items", "values", "times", "types", "baskets")}
         picked = {name: column[rows] for name, column in columns.items() if column is not None}
         return Events(**picked, other=self.other.take(rows))._inheriting(self)
 
-    def recoded(self, users: Codes | None, items: Codes | None) -> "Events":
+    def recoded(self, users: Codes | None, items: Codes | None) -> Events:
         """With `users[code]` for each user's code, and the same for items. Events that get a -1 are left out."""
         new_users = self.users if users is None else users[self.users]
         new_items = self.items if items is None else items[self.items]
@@ -93,7 +94,7 @@ class Events:
             return events
         return events.take((new_users >= 0) & (new_items >= 0))
 
-    def followed_by(self, later: "Events") -> "Events":
+    def followed_by(self, later: Events) -> Events:
         """Both logs, which use the same codes, as one. It has the optional columns that both have."""
         joined: dict[str, Any] = {
             name: np.concatenate([getattr(self, name), getattr(later, name)])
@@ -115,8 +116,6 @@ class Events:
         width = int(self.items.max()) + 1
         if len(self) < _FEW_EVENTS and pd.Index(self.users.astype(np.int64) * width + self.items).is_unique:
             return None
-        from factorscope.kernels.repeats import point_to_latest
-
         rows = np.arange(len(self), dtype=np.int32)
         by_user = CSR.group(self.users, self.items, rows, tally(self.users, int(self.users.max()) + 1))
         # `rows` can be the output too: where it was not copied, a user's part is read before it is written.
@@ -128,7 +127,7 @@ class Events:
         """Whether each event is the latest of its pair."""
         return np.ones(len(self), bool) if self.latest is None else np.asarray(self.latest == np.arange(len(self)))
 
-    def merged(self, add: bool) -> "Events":
+    def merged(self, add: bool) -> Events:
         """The latest event of each pair. With `add`, its value is the sum over the pair's events."""
         if self.latest is None:
             return self
@@ -154,10 +153,10 @@ class Events:
         steps -= np.repeat(steps[indptr[:-1][counts > 0]], counts[counts > 0])
         return Sequences(indptr, items, self.values[rows], steps, times)
 
-    def known_distinct(self) -> "Events":
+    def known_distinct(self) -> Events:
         """Record that no pair repeats, which saves the search for repeats."""
         vars(self)["latest"] = None
         return self
 
-    def _inheriting(self, source: "Events") -> "Events":
+    def _inheriting(self, source: Events) -> Events:
         return self.known_distinct() if vars(source).get("latest", True) is None else self

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from factorscope.kernels.arrays import Array
 
 # Categories and free text are strings, and so are tags, joined by "|". A vector column holds float32 arrays.
 # An "unused" column is kept to be shown or filtered by, and no model learns from it.
-FeatureKind: TypeAlias = Literal["category", "tags", "number", "date", "text", "vector", "unused"]
+type FeatureKind = Literal["category", "tags", "number", "date", "text", "vector", "unused"]
 USER_TAGS = "user_tags"  # the column that `Features.user_tags` fills
 
 
@@ -74,7 +74,7 @@ class Features:
         values = self.frame[name].dropna()
         return (values.str.split("|").explode() if self.kinds[name] == "tags" else values).value_counts()
 
-    def tagged(self, users: Vocabulary, items: Vocabulary, events: Events) -> "Features":
+    def tagged(self, users: Vocabulary, items: Vocabulary, events: Events) -> Features:
         """With a column of those `user_tags` that belong to `events`, each item's commonest first.
 
         A tag belongs to them if its user has an event with its item, and it is no later than the last event. Any
@@ -97,11 +97,11 @@ class Features:
         frame = self.frame.assign(**{USER_TAGS: column})
         return replace(self, frame=frame, kinds=self.kinds | {USER_TAGS: "tags"})
 
-    def take(self, codes: Array) -> "Features":
+    def take(self, codes: Array) -> Features:
         """The rows with these codes. A code of -1 gives a row that is all missing."""
         return replace(self, frame=self.frame.reindex(codes).reset_index(drop=True))
 
-    def updated(self, newer: "Features") -> "Features":
+    def updated(self, newer: Features) -> Features:
         """Both tables, which use the same codes, as one. Where both have a value, `newer`'s is kept.
 
         `newer` may describe held-out events, so its users' tags are left out.

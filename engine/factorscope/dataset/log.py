@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -15,8 +15,8 @@ from factorscope.dataset.vocabulary import Vocabulary
 from factorscope.errors import DataError
 from factorscope.kernels.arrays import Array, Codes
 
-Kind: TypeAlias = Literal["ratings", "counts", "prices"]
-Side: TypeAlias = Literal["user", "item"]
+type Kind = Literal["ratings", "counts", "prices"]
+type Side = Literal["user", "item"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -127,4 +127,4 @@ def order_of(vocabulary: Vocabulary, counts: Array) -> Array:
     The order of the second part must not depend on held-out events, since it breaks ties between new items.
     """
     by_id = vocabulary.sorted_codes
-    return by_id[np.argsort(counts[by_id] == 0, kind="stable")]
+    return np.take(by_id, np.argsort(counts[by_id] == 0, kind="stable"))

@@ -19,6 +19,7 @@ from factorscope.dataset.splits import SplitBy, SplitRule
 from factorscope.dataset.vocabulary import Id
 from factorscope.errors import DataError, SettingError
 from factorscope.kernels.arrays import Array, Codes, Floats
+lazy from factorscope.kernels.repeats import has_repeats
 
 _SIDES = "users", "items"
 
@@ -172,8 +173,6 @@ class Ratings(EventLog):
         joined, known = super().followed_by(later), len(self.events)
         codes = (np.array_equal(getattr(joined.events, side)[:known], getattr(self.events, side)) for side in _SIDES)
         if "by_user" in vars(self.observed) and self.observed.cells is self.events and all(codes):
-            from factorscope.kernels.repeats import has_repeats
-
             added = joined.take(slice(known, None)).events
             more = CSR.group(added.users, added.items, added.values, tally(added.users, len(joined.users)))
             by_user = self.observed.by_user.extended(more)

@@ -19,7 +19,7 @@ class Scale:
     spread: float  # the standard deviation; rating-prediction models learn in this unit
 
     @classmethod
-    def of(cls, values: Floats) -> "Scale":
+    def of(cls, values: Floats) -> Scale:
         levels = np.sort(pd.unique(values)).astype(np.float64)
         low, high = float(levels[0]), float(levels[-1])
         mean = float(values.mean(dtype=np.float64))

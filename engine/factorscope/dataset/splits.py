@@ -5,7 +5,7 @@ To add one, write that function and list it in `SplitBy` and `_SPLITS`.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias, get_args
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from factorscope.dataset.events import Events
 from factorscope.errors import DataError, SettingError
 from factorscope.kernels.arrays import Array, Codes, Floats
 
-SplitBy: TypeAlias = Literal["random", "time", "last", "new-items", "new-users"]
+type SplitBy = Literal["random", "time", "last", "new-items", "new-users"]
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,8 @@ class SplitRule:
     at: int | None = None  # for a split by time, the first moment that is held out
 
     def __post_init__(self) -> None:
-        if self.by not in get_args(SplitBy):
-            raise SettingError(f"There is no split by {self.by!r}. Use one of: {', '.join(get_args(SplitBy))}.")
+        if self.by not in (kinds := get_args(SplitBy.__value__)):
+            raise SettingError(f"There is no split by {self.by!r}. Use one of: {', '.join(kinds)}.")
         if not isinstance(self.seed, int | np.integer) or self.seed < 0:
             raise SettingError(f"The seed must be a whole number, 0 or more, not {self.seed}.")
         if not (0 <= self.test < 1 or (self.test >= 1 and float(self.test).is_integer())):

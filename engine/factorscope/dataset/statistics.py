@@ -93,7 +93,7 @@ class Portrait:
     _edges: tuple[Array, Array]
 
     @classmethod
-    def of(cls, ratings: Ratings) -> "Portrait":
+    def of(cls, ratings: Ratings) -> Portrait:
         ratings = ratings.observed
         counts = [np.sort(one)[::-1] for one in (ratings.user_counts, ratings.item_counts)]
         users, items = (

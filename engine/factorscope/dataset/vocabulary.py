@@ -5,15 +5,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from rapidfuzz import fuzz, process
 
 from factorscope.errors import UnknownIdError
 from factorscope.kernels.arrays import Array, Codes
 
-Id: TypeAlias = int | str
+type Id = int | str
 
 _MANY_IDS, _MOST_SCANS = 20_000, 20
 
@@ -31,10 +32,10 @@ class Vocabulary:
     def __contains__(self, wanted: Id) -> bool:
         return bool(self.find([wanted])[0] >= 0)
 
-    def take(self, codes: Array | slice) -> "Vocabulary":
+    def take(self, codes: Array | slice) -> Vocabulary:
         return Vocabulary(self.values[codes], self.noun)
 
-    def extended(self, ids: pd.Index) -> "Vocabulary":
+    def extended(self, ids: pd.Index) -> Vocabulary:
         """With those of `ids` that it lacks appended, sorted. Every existing code keeps its meaning."""
         if not len(new := ids[self.find(ids) < 0].unique()):
             return self
@@ -84,8 +85,6 @@ class Vocabulary:
 
     def unknown(self, wanted: Id, advice: str = "") -> UnknownIdError:
         """The error for an id that is not here."""
-        from rapidfuzz import fuzz, process
-
         text = _spell(wanted)
         near = process.extract(text, self._as_text.tolist(), scorer=fuzz.ratio, processor=str.casefold, limit=3)
         names = ", ".join(repr(match[0]) for match in near)

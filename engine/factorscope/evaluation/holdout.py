@@ -31,7 +31,7 @@ class Holdout:
     liked_from: float
 
     @classmethod
-    def of(cls, train: Ratings, test: Ratings, liked: float | None = None) -> "Holdout":
+    def of(cls, train: Ratings, test: Ratings, liked: float | None = None) -> Holdout:
         return cls(train, test, train.liked_from(liked))
 
     @cached_property

@@ -19,11 +19,11 @@ class RankedLists:
     k: int
 
     @classmethod
-    def joined(cls, parts: Sequence["RankedLists"]) -> "RankedLists":
+    def joined(cls, parts: Sequence[RankedLists]) -> RankedLists:
         names = "users", "items", "hits", "liked"
         return cls(**{name: np.concatenate([getattr(part, name) for part in parts]) for name in names}, k=parts[0].k)
 
-    def at(self, k: int) -> "RankedLists":
+    def at(self, k: int) -> RankedLists:
         """The first `k` places of each list."""
         return replace(self, items=self.items[:, :k], hits=self.hits[:, :k], k=k)
 

@@ -44,7 +44,7 @@ class Split:
     @classmethod
     def of(
         cls, ratings: Ratings, test: float | None = None, by: SplitBy | None = None, seed: int = 42, *, at: Any = None
-    ) -> "Split":
+    ) -> Split:
         """The arguments are those of `Ratings.split`."""
         train, held_out = ratings.split(test, by, seed, at=at)
         if (rule := held_out.split_rule) is None or train is ratings:  # nothing is held out
@@ -52,17 +52,17 @@ class Split:
         return cls(train, held_out, ratings.fingerprint, rule.test if at is None else 0.0, rule.by, seed)
 
     @classmethod
-    def fold(cls, ratings: Ratings, fold: int, folds: int, seed: int = 42) -> "Split":
+    def fold(cls, ratings: Ratings, fold: int, folds: int, seed: int = 42) -> Split:
         return cls(*ratings.fold(fold, folds, seed), f"{ratings.fingerprint}/{fold}", 1 / folds, "random", seed)
 
     @classmethod
-    def window(cls, ratings: Ratings, window: int, windows: int, test: float = 0.1, seed: int = 42) -> "Split":
+    def window(cls, ratings: Ratings, window: int, windows: int, test: float = 0.1, seed: int = 42) -> Split:
         return cls(
             *ratings.window(window, windows, test), f"{ratings.fingerprint}/{window}:{windows}", test, "time", seed
         )
 
     @classmethod
-    def inside(cls, train: Ratings, seed: int) -> "Split":
+    def inside(cls, train: Ratings, seed: int) -> Split:
         """The validation split of a training set, on which every setting is chosen. It may hold nothing out.
 
         It is of the kind that made `train`. Data that was never split is validated on its latest events, or at
@@ -117,7 +117,7 @@ class Split:
             )
 
     @cached_property
-    def validation(self) -> "Split":
+    def validation(self) -> Split:
         """The training rows split again, for every choice that the test rows must not make."""
         return Split.inside(self.train, self.seed + 1)
 

@@ -150,7 +150,7 @@ class _Splits:
     def of(
         cls, ratings: Ratings | Split, test: float | None, by: SplitBy | None, at: Any, seed: int,
         folds: int | None, windows: int | None,
-    ) -> "_Splits":  # fmt: skip
+    ) -> _Splits:  # fmt: skip
         if isinstance(ratings, Split):
             if any(option is not None for option in (test, by, at, folds, windows)):
                 raise SettingError("The training and test rows are given already. Leave out the options of a split.")

@@ -8,7 +8,16 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+lazy import numpy as np
+lazy import pandas as pd
+
 from factorscope.kernels import cache
+lazy from factorscope.dataset.events import Events
+lazy from factorscope.dataset.ratings import Ratings
+lazy from factorscope.dataset.vocabulary import Vocabulary
+lazy from factorscope.evaluation.report import Evaluation
+lazy from factorscope.models.funk import FunkSVD
+lazy from factorscope.models.ials import ImplicitALS
 
 
 @contextmanager
@@ -30,16 +39,6 @@ def in_background() -> Iterator[None]:
 
 def _train_on_toy_data() -> None:
     """Funk SVD, its lists and implicit ALS, in the order in which the app needs them."""
-    import numpy as np
-    import pandas as pd
-
-    from factorscope.dataset.events import Events
-    from factorscope.dataset.ratings import Ratings
-    from factorscope.dataset.vocabulary import Vocabulary
-    from factorscope.evaluation.report import Evaluation
-    from factorscope.models.funk import FunkSVD
-    from factorscope.models.ials import ImplicitALS
-
     side = 120
     users, items = np.divmod(np.arange(side * side, dtype=np.int32), np.int32(side))
     ids, events = pd.RangeIndex(side), Events(users, items, (users * items % 5 + 1).astype(np.float32))

@@ -7,21 +7,24 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
+
+lazy import numpy as np
+lazy import pandas as pd
 
 from factorscope.errors import FactorscopeError
-
-if TYPE_CHECKING:  # listing runs imports no numerical library
-    import pandas as pd
-
-    from factorscope.dataset.ratings import Ratings
-    from factorscope.dataset.vocabulary import Id
-    from factorscope.evaluation.report import Evaluation
-    from factorscope.evaluation.split import Split
-    from factorscope.experiments.training import Training
-    from factorscope.explore.titles import Titles
-    from factorscope.inference.fitted import Fitted
-    from factorscope.models.base.model import Model
+lazy from factorscope.dataset.ratings import Ratings
+lazy from factorscope.dataset.vocabulary import Id
+lazy from factorscope.evaluation.holdout import Holdout
+lazy from factorscope.evaluation.report import Evaluation, list_lengths
+lazy from factorscope.evaluation.split import Split
+lazy from factorscope.experiments.training import Training
+lazy from factorscope.explore.titles import Titles
+lazy from factorscope.inference.candidates import plain_options
+lazy from factorscope.inference.fitted import Fitted
+lazy from factorscope.models.base.model import Model
+lazy from factorscope.models.registry import load_model, stored_kind
+lazy from factorscope.store.models import read_history, read_test
 
 _ROWS_AT_ONCE = 100_000
 
@@ -54,11 +57,8 @@ class Run:
     _given_history: "Ratings | None" = field(default=None, repr=False)
 
     @classmethod
-    def of(cls, training: "Training") -> "Run":
+    def of(cls, training: Training) -> Run:
         """The run of a finished training. Nothing that happens to the training or its model later changes it."""
-        from factorscope.evaluation.report import list_lengths
-        from factorscope.inference.candidates import plain_options
-
         if (fitted := training.fitted) is None:
             raise FactorscopeError("This training has not finished. Call run(), or go through all its steps, first.")
         split, ks = training.split, list_lengths(training.k)
@@ -81,7 +81,7 @@ class Run:
             _fitted=fitted,
         ).sharing(split)
 
-    def sharing(self, split: "Split") -> "Run":
+    def sharing(self, split: Split) -> Run:
         """Use the rows of an equal split that is in memory, and not a copy from the file."""
         self._train, self._test, self._given_history = split.train, split.test, split.history
         return self
@@ -91,10 +91,8 @@ class Run:
         return self.name or self.id
 
     @property
-    def kind(self) -> "type[Model]":
+    def kind(self) -> type[Model]:
         """Its model's class, which must be installed. This does not read the run's file."""
-        from factorscope.models.registry import stored_kind
-
         return stored_kind(self.model_id) or type(self.model)  # which then raises, saying what to install
 
     @property
@@ -103,16 +101,14 @@ class Run:
         return json.dumps([self.split, self.k, self.liked and float(self.liked), self.options], sort_keys=True)
 
     @property
-    def fitted(self) -> "Fitted":
+    def fitted(self) -> Fitted:
         if (fitted := self._fitted) is None:
-            from factorscope.models.registry import load_model
-
             assert self.path
             fitted = self._fitted = load_model(self.path, self._train, mapped=self.mapped).fitted
         return fitted
 
     @property
-    def model(self) -> "Model":
+    def model(self) -> Model:
         """A new model with this run's fit. Fitting it again leaves the run as it is."""
         fitted = self.fitted
         return cast("type[Model]", type(fitted.algorithm))(**self.given).with_fitted(fitted)
@@ -123,20 +119,16 @@ class Run:
         return self.fitted.scorer.signal_shares
 
     @property
-    def test(self) -> "Ratings":
+    def test(self) -> Ratings:
         if self._test is None:
-            from factorscope.store.models import read_test
-
             assert self.path
             self._test = read_test(self.path, self._fitted.train if self._fitted else None, self.mapped)
         return self._test
 
     @property
-    def given_history(self) -> "Ratings | None":
+    def given_history(self) -> Ratings | None:
         """The `history` of its split: the events that its lists go by, where those are not the training events."""
         if self._given_history is None and "history" in self.split:
-            from factorscope.store.models import read_history
-
             assert self.path
             self._given_history = read_history(self.path, self.mapped)
         return self._given_history
@@ -146,10 +138,8 @@ class Run:
         """The list lengths that it was evaluated at."""
         return [int(name.removeprefix("ndcg@")) for name in self.metrics if name.startswith("ndcg@")] or [self.k]
 
-    def as_split(self) -> "Split":
+    def as_split(self) -> Split:
         """Its training and test rows, to train other models on."""
-        from factorscope.evaluation.split import Split
-
         key, (train, test) = self.split, self.fitted.train.aligned(self.test)
         seed = Split.seed if key["seed"] is None else key["seed"]
         return Split(train, test, key["fingerprint"], key["test"], key["by"], seed, self.given_history)
@@ -176,15 +166,11 @@ class Run:
         return "; ".join(parts) + "."
 
     @cached_property
-    def titles(self) -> "Titles":
-        from factorscope.explore.titles import Titles
-
+    def titles(self) -> Titles:
         return Titles(self.fitted.train, self.test)
 
-    def evaluation(self) -> "Evaluation":
+    def evaluation(self) -> Evaluation:
         """The evaluation behind `metrics`, worked out again, for results by user and by group."""
-        from factorscope.evaluation.report import Evaluation
-
         return Evaluation(self.fitted, self.test, self.ks, self.liked, history=self.given_history, **self.options)
 
     def release(self) -> None:
@@ -192,14 +178,12 @@ class Run:
         if self.path:
             self._fitted = None
 
-    def recommend(self, users: Any = None, n: int = 10, **options: Any) -> "pd.DataFrame":
+    def recommend(self, users: Any = None, n: int = 10, **options: Any) -> pd.DataFrame:
         """`Model.recommend` with predicted ratings and titles. The user's held-out items count as seen.
 
         A user's events in `history` take the place of all that the run has of them, held-out events included. If the
         lists can hold items with no training events, the column `new` marks those.
         """
-        import numpy as np
-
         train, held_out = self.fitted.train, self.test
         if (history := options.get("history")) is not None:
             replaced = held_out.users.find(history.users.values[history.user_events > 0])
@@ -213,7 +197,7 @@ class Run:
             lists["new"] = train.items.find(lists["item"]) >= train.shape[1]
         return train.titled(lists)
 
-    def recommend_all(self, n: int = 10, **options: Any) -> Iterator["pd.DataFrame"]:
+    def recommend_all(self, n: int = 10, **options: Any) -> Iterator[pd.DataFrame]:
         """The lists of everyone who has events, a bounded number of rows at a time."""
         log = self.fitted.train if options.get("history") is None else options["history"]
         users = log.users.values[log.user_events > 0]
@@ -226,29 +210,25 @@ class Run:
                 )
             yield lists
 
-    def history(self, user: "Id") -> "pd.DataFrame":
+    def history(self, user: Id) -> pd.DataFrame:
         """All that a user rated, the highest first, with titles and a column that says which were held out."""
         return self._of_both_sides(user, "history").sort_values(
             "rating", ascending=False, kind="stable", ignore_index=True
         )
 
-    def timeline(self, user: "Id") -> "pd.DataFrame":
+    def timeline(self, user: Id) -> pd.DataFrame:
         """Every event of a user, oldest first, with titles and a column that says which were held out."""
         events = self._of_both_sides(user, "timeline")
         return events.sort_values("time", kind="stable", ignore_index=True) if "time" in events else events
 
-    def _of_both_sides(self, user: "Id", view: str) -> "pd.DataFrame":
-        import pandas as pd
-
+    def _of_both_sides(self, user: Id, view: str) -> pd.DataFrame:
         train = self.fitted.train
         sides = [side for side in (train, self.test) if user in side.users] or [train]
         frames = [side.titled(getattr(side, view)(user).assign(held_out=side is not train)) for side in sides]
         return pd.concat(frames, ignore_index=True)
 
-    def as_evaluated(self, user: "Id", n: int = 10) -> "pd.DataFrame":
+    def as_evaluated(self, user: Id, n: int = 10) -> pd.DataFrame:
         """The list that was scored, which may hold held-out items. `hit` marks the ones that the user liked."""
-        from factorscope.evaluation.holdout import Holdout
-
         holdout, liked = Holdout.of(self.fitted.train, self.test, self.liked), []
         unknown: Any = "popular" if holdout.question == "new-users" else "error"
         history, options = self.given_history, holdout.list_options(**self.options)

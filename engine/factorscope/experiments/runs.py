@@ -5,16 +5,14 @@ import secrets
 from collections.abc import Iterator
 from difflib import get_close_matches
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from factorscope.errors import StoreError
 from factorscope.experiments.run import Run
 from factorscope.store import archive, atomic
 from factorscope.store.manifest import StoredRun
 from factorscope_data import folders
-
-if TYPE_CHECKING:  # listing runs imports no numerical library
-    from factorscope.evaluation.split import Split
+lazy from factorscope.evaluation.split import Split
+lazy from factorscope.store.models import write
 
 _LONGEST_NAME = 64
 
@@ -41,7 +39,7 @@ class Runs:
         """A run by its id or its name."""
         return self._read(self.path_of(wanted))
 
-    def on(self, split: "Split") -> list[Run]:
+    def on(self, split: Split) -> list[Run]:
         """The runs that were trained and tested on the same rows."""
         return [run.sharing(split) for run in self if run.split == split.key]
 
@@ -54,8 +52,6 @@ class Runs:
 
     def keep(self, run: Run, name: str | None = None, replace: bool = False) -> Run:
         """Write a run. With `replace`, a name in use moves here, and the run that had it stays, unnamed."""
-        from factorscope.store.models import write
-
         with atomic.locked(self.folder):
             if name is not None:
                 self.check_name(name, replace)
@@ -120,5 +116,5 @@ class Runs:
 def _name_of(path: Path) -> str | None:
     try:
         return str(json.loads(path.with_suffix(".name").read_bytes()))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import product
 from math import isfinite
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,8 +18,6 @@ from factorscope.experiments.tuning import full_measure
 from factorscope.models.base.model import Model
 from factorscope.models.base.settings import Setting, Value
 from factorscope.models.registry import create
-
-Key = TypeVar("Key")
 
 
 def sweep(
@@ -100,7 +98,7 @@ class Grid:
             yield len(self.cells) / len(pairs)
 
 
-def _best(results: Mapping[Key, float], measure: str) -> Key | None:
+def _best[Key](results: Mapping[Key, float], measure: str) -> Key | None:
     pick = min if measure == "rmse" else max
     return pick((key for key in results if isfinite(results[key])), key=results.__getitem__, default=None)
 

@@ -56,12 +56,12 @@ class Training:
     fitted: Fitted | None = None  # what the metrics are of, even if `model` is fitted again
     evaluation: Evaluation | None = None  # behind `metrics`, for results by user and by group
 
-    def run(self) -> "Training":
+    def run(self) -> Training:
         for _ in self.steps():
             pass
         return self
 
-    def steps(self) -> Generator[Progress, None, None]:
+    def steps(self) -> Generator[Progress]:
         """An epoch at a time. The metrics are there once the steps run out."""
         list_lengths(self.k)  # a wrong k is refused before the wait
         self.curve, self.seconds, self.metrics, self.fitted, resumed = [], 0.0, {}, None, clock()

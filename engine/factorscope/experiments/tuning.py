@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
+lazy import optuna
+lazy from optuna import distributions
 
 from factorscope.compute.cluster import runner
 from factorscope.dataset.ratings import Ratings
@@ -112,8 +114,6 @@ class Tuning:
         return trial.value if self.measure in ("rmse", "mae") else -trial.value
 
     def _propose(self, first: int) -> list[dict[str, Any]]:
-        import optuna
-
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         seed = (self.split.seed * 1_000_003 + first) % 2**32
         study = optuna.create_study(sampler=optuna.samplers.TPESampler(n_startup_trials=4, seed=seed))
@@ -172,7 +172,7 @@ def _try(split: Split, job: tuple[Any, ...], threads: int | None) -> Any:
     model, settings, measure, k, liked, options = job
     try:
         done = Training(create(model, settings), split, threads, k, liked, watched=False, options=options).run()
-    except (DivergedError, TooLargeError):
+    except DivergedError, TooLargeError:
         return settings, None
     return done.model.settings, done.metrics.get(measure)
 
@@ -192,8 +192,6 @@ def full_measure(model: Model, train: Ratings, asked: str) -> tuple[str, int]:
 
 
 def _distribution(setting: Setting) -> Any:
-    from optuna import distributions
-
     if not setting.search:
         return distributions.CategoricalDistribution(setting.choices)
     low, high = setting.search

@@ -26,7 +26,7 @@ class DescribedItem:
     model: Model
 
     @classmethod
-    def of(cls, model: Model, description: Mapping[str, str]) -> "DescribedItem":
+    def of(cls, model: Model, description: Mapping[str, str]) -> DescribedItem:
         """`description` has the text of some features by their column. Tags are joined by "|"."""
         train = model.fitted.train
         row = as_features(train.item_features, description)

@@ -41,7 +41,7 @@ class MatrixSlice:
     held_out: Floats
 
     @classmethod
-    def of(cls, split: Split, size: int = 40) -> "MatrixSlice":
+    def of(cls, split: Split, size: int = 40) -> MatrixSlice:
         train = split.train
         items = np.argsort(train.item_ranks)[: min(size, train.shape[1])].astype(np.int32)
         active = np.argsort(-train.user_counts, kind="stable")[: min(max(train.shape[0] // 4, size), train.shape[0])]
@@ -79,7 +79,7 @@ class PrincipalFactors:
     shares: Array  # each axis's share of the variance of P·Qᵀ
 
     @classmethod
-    def of(cls, model: Model) -> "PrincipalFactors":
+    def of(cls, model: Model) -> PrincipalFactors:
         """For a model that has vectors. If they are only a part of its score, as in `Blend`, this is that part."""
         vectors, fitted = vectors_of(model), model.fitted
         factors = _as_factors(fitted.scorer, vectors)

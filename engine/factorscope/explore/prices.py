@@ -26,7 +26,7 @@ class Market:
         return ratings.kind == "prices" and ratings.shape[1] >= 2 and ratings.shape[0] >= 5
 
     @classmethod
-    def of(cls, returns: Ratings) -> "Market":
+    def of(cls, returns: Ratings) -> Market:
         if not cls.suits(returns):
             raise DataError("Components need prices of two or more assets over six or more dates.")
         returns = returns.observed

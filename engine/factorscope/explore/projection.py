@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+lazy from scipy.cluster.vq import kmeans, vq
 
 from factorscope.compute.pool import Pool
 from factorscope.dataset.ratings import Ratings
@@ -210,8 +211,6 @@ def _normalized(vectors: Floats) -> Floats:
 
 def _clusters(vectors: Floats, count: int) -> Array:
     """k-means on the most rated items, started from the first of them, so that it is stable between epochs."""
-    from scipy.cluster.vq import kmeans, vq
-
     if count < 2:
         return np.zeros(len(vectors), int)
     centres, _ = kmeans(vectors[:2000], vectors[:count].copy())

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, NamedTuple, TypeAlias, Unpack
+from typing import Literal, NamedTuple, Unpack
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ SEARCHED_RANKS = 100
 
 # What the training set holds of an event: the event itself; or, for one that is held out, events that are no
 # earlier, of the same user or only of others; or nothing from that moment on.
-Leak: TypeAlias = Literal["event", "user's future", "others' future", "none"]
+type Leak = Literal["event", "user's future", "others' future", "none"]
 
 
 class ReplayStep(NamedTuple):
@@ -41,7 +41,7 @@ class Replay:
     moments: Array  # for each event, the number of its moment, from 0
 
     @classmethod
-    def of(cls, split: Split, user: Id) -> "Replay":
+    def of(cls, split: Split, user: Id) -> Replay:
         train, code = split.train, split.train.users.require(user)[0]
         if not train.has_order:
             raise DataError(f"These events have no times, so a history has no order. {train.events.time_advice}.")

@@ -20,7 +20,7 @@ class Timeline:
     _cumulative: tuple[Array, Array]  # training and test events before the edge of each bin
 
     @classmethod
-    def of(cls, split: Split) -> "Timeline | None":
+    def of(cls, split: Split) -> Timeline | None:
         """None unless the events have more than one time."""
         train, test = split.train.events.times, split.test.events.times
         if train is None or test is None:
@@ -49,7 +49,7 @@ class SplitSummary:
     timeline: Timeline | None
 
     @classmethod
-    def of(cls, split: Split) -> "SplitSummary":
+    def of(cls, split: Split) -> SplitSummary:
         users = int(np.count_nonzero(split.train.user_events + split.test.user_events))
         if split.train.kind == "prices":
             return cls(split.describe(), users, None, None, Timeline.of(split))

@@ -106,7 +106,7 @@ class Titles:
             return np.arange(0)
         close = process.cdist([typed], self._padded, scorer=fuzz.partial_ratio, score_cutoff=72, dtype=np.uint8)[0]
         near = np.flatnonzero(close)
-        return near[np.argsort(np.log1p(near) - close[near], kind="stable")]
+        return np.take(near, np.argsort(np.log1p(near) - close[near], kind="stable"))
 
     @cached_property
     def _padded(self) -> list[str]:

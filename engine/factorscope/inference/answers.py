@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ from factorscope.inference.lists import Lists
 from factorscope.inference.query import Query
 from factorscope.kernels.arrays import Array, Codes
 
-Unknown: TypeAlias = Literal["error", "popular"]
+type Unknown = Literal["error", "popular"]
 
 
 def predictions(fitted: Fitted, users: Any, items: Any) -> pd.DataFrame:

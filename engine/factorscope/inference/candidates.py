@@ -49,7 +49,7 @@ class CandidateFilter:
     include_seen: bool = False
 
     @classmethod
-    def of(cls, train: Ratings, new_items: bool = False, **options: Unpack[ListOptions]) -> "CandidateFilter":
+    def of(cls, train: Ratings, new_items: bool = False, **options: Unpack[ListOptions]) -> CandidateFilter:
         """`new_items` lets in the items that have features but no events; `only` lets in those that it names.
 
         The filter spans the items with events or, if it lets in any other, the whole vocabulary.
@@ -92,7 +92,7 @@ class CandidateFilter:
     def is_empty(self) -> bool:
         return not (self.masks == 0).any()
 
-    def widened(self, width: int) -> "CandidateFilter":
+    def widened(self, width: int) -> CandidateFilter:
         """For a scorer of at least `width` items. Those that the filter did not span are not allowed."""
         if (more := width - self.width) <= 0:
             return self

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
+lazy from sklearn.utils.extmath import randomized_svd
 
 from factorscope.compute.ridge import Linear, Ridge
 from factorscope.dataset.design import Design
@@ -103,8 +104,6 @@ def by_attributes(query: Query) -> Factors:
 def _fit_tastes(train: Ratings) -> Tastes | None:
     if train.user_features is None:
         return None
-    from sklearn.utils.extmath import randomized_svd
-
     users = np.flatnonzero(train.user_features.described[: train.shape[0]])
     users = users[evenly(len(users), _MOST_USERS)]
     design, matrix = Design.fit(train.user_features.take(users))

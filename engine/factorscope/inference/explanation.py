@@ -19,7 +19,7 @@ class Liking(NamedTuple):
     watch: float  # the score without the chance of liking
     chance: float  # that the rating is a liked one
     power: float  # the exponent of `chance` in the score
-    stars: "Explanation"  # of the predicted rating
+    stars: Explanation  # of the predicted rating
 
 
 class Attribution(NamedTuple):
@@ -57,7 +57,7 @@ class Explanation:
     features: dict[str, float] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, score: float, parts: Attribution, query: Query) -> "Explanation":
+    def of(cls, score: float, parts: Attribution, query: Query) -> Explanation:
         (items, values), order = query.row(), np.argsort(-parts.effects, kind="stable")
         rated = {"item": query.train.items.values.take(items[order]), "rating": as_written(values[order])}
         because = pd.DataFrame(rated | {"effect": parts.effects[order].astype(np.float64)})

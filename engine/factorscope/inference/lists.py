@@ -14,5 +14,5 @@ class Lists(NamedTuple):
     scores: Floats
 
     @classmethod
-    def empty(cls, users: int, n: int) -> "Lists":
+    def empty(cls, users: int, n: int) -> Lists:
         return cls(np.full((users, n), -1, np.int32), np.zeros((users, n), np.float32))

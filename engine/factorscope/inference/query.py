@@ -32,7 +32,7 @@ class Query:
         return len(self.history.users)
 
     @classmethod
-    def of(cls, train: Ratings, log: Ratings, users: Array) -> "Query":
+    def of(cls, train: Ratings, log: Ratings, users: Array) -> Query:
         """The distinct `users`, which are codes of `log`, with their events there as their histories.
 
         Items that `train`'s vocabulary lacks say nothing to a model, and are left out.
@@ -50,7 +50,7 @@ class Query:
         return cls(train, replace(train, users=ids, user_features=features, events=events, ordered=ordered))
 
     @classmethod
-    def newcomer(cls, train: Ratings, ratings: Mapping[Any, float]) -> "Query":
+    def newcomer(cls, train: Ratings, ratings: Mapping[Any, float]) -> Query:
         """Someone who is not in the data, from their ratings by item, the latest last."""
         pairs = dict(ratings)
         items, values = train.items.find(list(pairs)), on_scale(list(pairs.values()), train)
@@ -76,17 +76,17 @@ class Query:
         """The distinct items of one user, and their ratings or counts."""
         return self.history.by_user.row(user)
 
-    def only_users(self, rows: Array) -> "Query":
+    def only_users(self, rows: Array) -> Query:
         return self if len(rows) == len(self) else Query.of(self.train, self.history, rows)
 
-    def only_items_of(self, train: Ratings) -> "Query":
+    def only_items_of(self, train: Ratings) -> Query:
         """For a model over `train`, whose items are the first of this query's training set."""
         if train is self.train:
             return self
         events = self.history.events.take(self.history.events.items < len(train.items))
         return Query(train, replace(self.history, items=train.items, item_features=train.item_features, events=events))
 
-    def without_low_ratings(self) -> "Query":
+    def without_low_ratings(self) -> Query:
         """Only the upper half of the scale. Counts all stay, and so do dislikes, which every model knows as such."""
         if self.train.kind != "ratings" or self.train.has_dislikes:
             return self

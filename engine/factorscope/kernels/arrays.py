@@ -1,13 +1,13 @@
 """Names for the array types that pass between the engine's parts. Importing this does not import numba."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
-Floats: TypeAlias = NDArray[np.float32]
-Codes: TypeAlias = NDArray[np.int32]  # positions of users or items in their vocabulary; -1 is "unknown"
+type Array = NDArray[Any]
+type Floats = NDArray[np.float32]
+type Codes = NDArray[np.int32]  # positions of users or items in their vocabulary; -1 is "unknown"
 
 
 def evenly(length: int, most: int) -> Array:

@@ -1,7 +1,7 @@
 """The operations of `simd` as LLVM instructions."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 from llvmlite import ir
 from numba import types
@@ -10,7 +10,7 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 
 from factorscope.kernels import simd
 
-Emitter: TypeAlias = Callable[[Any, Any, Any, Any], Any]  # numba's (context, builder, signature, arguments)
+type Emitter = Callable[[Any, Any, Any, Any], Any]  # numba's (context, builder, signature, arguments)
 
 FAST = ("reassoc", "contract", "nsz")  # not "nnan" or "ninf": divergence has to stay visible
 

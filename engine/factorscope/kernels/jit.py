@@ -4,13 +4,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import update_wrapper
 from time import perf_counter
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 
 from factorscope.kernels.cache import Preparation
-
-Function = TypeVar("Function", bound=Callable[..., Any])
+lazy from factorscope.kernels.compiler import dispatcher_for
 
 
 class Kernel:
@@ -35,8 +34,6 @@ class Kernel:
     def dispatcher(self) -> Any:
         if "_dispatcher" not in vars(self):
             start, before = perf_counter(), Preparation.seconds
-            from factorscope.kernels.compiler import dispatcher_for
-
             # Of two threads that come at once, both take the first one's, so that it is compiled once.
             vars(self).setdefault("_dispatcher", dispatcher_for(self._function, self._inlined, self._allocates))
             Preparation.seconds = max(Preparation.seconds, before + perf_counter() - start)
@@ -57,7 +54,7 @@ def plain_kernel(function: Callable[..., Any]) -> Kernel:
     return Kernel(function, allocates=False)
 
 
-def inline(function: Function) -> Function:
+def inline[Function: Callable[..., Any]](function: Function) -> Function:
     """A helper that is compiled into each kernel that calls it, and makes no array. From Python it is interpreted."""
     return cast(Function, Kernel(function, inlined=True, allocates=False))
 

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+lazy from scipy import sparse
+lazy from scipy.linalg import inv
 
 from factorscope.compute import linalg
 from factorscope.compute.csr import CSR
@@ -90,8 +92,6 @@ class Content(ItemItemModel):
         ))  # fmt: skip
 
     def place_items(self, train: Ratings, scorer: Scorer, pool: Pool) -> Scorer:
-        from scipy import sparse
-
         assert isinstance(scorer, FeatureWeights) and train.item_features
         described = train.item_features.take(np.arange(scorer.width, len(train.items)))
         new = _with_constant(scorer.design.transform(described))
@@ -119,15 +119,11 @@ class Content(ItemItemModel):
 
 
 def _with_constant(matrix: Sparse) -> Sparse:
-    from scipy import sparse
-
     return sparse.hstack([matrix, sparse.csr_array(np.ones((matrix.shape[0], 1), np.float32))], format="csr")
 
 
 def _inverse(matrix: Sparse, penalties: Array) -> tuple[Codes, Floats, Floats]:
     """The head, its block of (FᵀF + penalties)⁻¹, and the inverse of the diagonal for the other features."""
-    from scipy.linalg import inv
-
     squares = matrix.power(2).sum(axis=0)
     head = np.sort(np.argsort(-squares / penalties, kind="stable")[:_HEAD]).astype(np.int32)
     columns, tail_inverse = matrix[:, head].astype(np.float64), (1 / (squares + penalties)).astype(np.float32)

@@ -5,6 +5,7 @@ from functools import cache
 from statistics import NormalDist
 
 import numpy as np
+lazy from scipy.stats import wishart
 
 from factorscope.compute import linalg
 from factorscope.compute.csr import CSR
@@ -53,8 +54,6 @@ class Side:
 
     def sample_prior(self) -> None:
         """Draw W, the precision and the ridge from their conditional distributions."""
-        from scipy.stats import wishart
-
         rng, (m,), k = self.rng, self.eigenvalues.shape, self.rank + 1
         row_precision = (np.maximum(self.eigenvalues, 0) + self.ridge)[:, None]
         noise = rng.standard_normal((m, k)) @ np.linalg.cholesky(self.covariance).T
@@ -67,7 +66,7 @@ class Side:
         self.precision[self.places, : self.rank], self.precision[-1, 0] = precision[:, :-1], precision[-1, -1]
         self.prior_map[:, self.places] = W @ precision
 
-    def sample_rows(self, other: "Side", noise_precision: float, pool: Pool) -> float:
+    def sample_rows(self, other: Side, noise_precision: float, pool: Pool) -> float:
         """Draw each row, and its noise level. Returns a new draw of the overall noise precision."""
         (indptr, indices, targets), key = self.cells, int(self.rng.integers(2**62))
         fixed = (
@@ -88,7 +87,7 @@ class Side:
         self.weight[:] = self.rng.standard_gamma((_NOISE_DOF + self.counts) / 2) * 2 / (_NOISE_DOF + squares)
         return float(self.rng.gamma(1 + len(indices) / 2, 1 / (0.1 + self.weight @ squares / noise_precision / 2)))
 
-    def variance(self, other: "Side") -> Floats:
+    def variance(self, other: Side) -> Floats:
         """(noise, posterior variance) for each row, and last for a row with no ratings."""
         noise = (_NOISE_DOF + self.errors[:, 0]) / (_NOISE_DOF + self.counts - 2)
         unknown = 1.0, np.append(other.mean_squares[: self.rank], 1) @ self.covariance.diagonal() + self.bias.var()

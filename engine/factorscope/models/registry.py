@@ -7,7 +7,7 @@ from importlib.metadata import entry_points
 from inspect import isabstract
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from factorscope.dataset.ratings import Ratings
 from factorscope.errors import SettingError, StoreError
@@ -27,8 +27,7 @@ from factorscope.models.knn import ItemKNN
 from factorscope.models.recency import BuyAgain, Trending
 from factorscope.models.svd import TruncatedSVD
 from factorscope.models.tower import TwoTower
-
-Class = TypeVar("Class", bound=type[Model])
+lazy from factorscope.store import archive, models
 
 ENTRY_POINTS = "factorscope.models"
 
@@ -54,7 +53,7 @@ _BUILT_IN: tuple[type[Model], ...] = (
 MODELS = {model.id: model for model in _BUILT_IN}
 
 
-def register(model: Class) -> Class:
+def register[Class: type[Model]](model: Class) -> Class:
     """Make a subclass of `fs.Model` known by its `id` to `create`, `compare`, `tune` and stored runs.
 
     Returns the class, so that this can be a decorator. To reach the CLI and the app too, a package names the class
@@ -100,8 +99,6 @@ def load_model(path: str | PathLike[str], train: Ratings | None = None, *, mappe
     `train` saves reading the training events, where the caller has the same ones already. `mapped` memory-maps the
     large arrays, which is instant at any size, but tests no checksum and needs the file to stay as it is.
     """
-    from factorscope.store import archive, models
-
     with archive.opened(Path(path)) as (members, manifest):
         if (kind := stored_kind(manifest.model)) is None:
             raise StoreError(

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from scipy.sparse.linalg import LinearOperator, eigsh
 
 from factorscope.compute.pool import Pool, chunks
 from factorscope.dataset.ratings import Ratings
@@ -69,8 +70,6 @@ class TruncatedSVD(FactorModel, ExplicitModel):
         scipy's `svds` takes the same route, but it does not seed ARPACK's restarts, and it ends with a dense SVD
         that takes 24 bytes a factor for each row of the longer side.
         """
-        from scipy.sparse.linalg import LinearOperator, eigsh
-
         if not mean and not S.data.any():  # ARPACK cannot start on a matrix of zeros
             return np.zeros(rank), np.eye(S.shape[1], rank)
         tall = S if S.shape[0] >= S.shape[1] else S.T

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from itertools import permutations
-from typing import TypeAlias
 
 from factorscope.errors import AmbiguousDataError, Answer, DataError
 from factorscope.read import names, wide
@@ -10,7 +9,7 @@ from factorscope.read.cells import is_clock, is_date, is_empty, is_fraction, is_
 from factorscope.read.options import OFF, ROLES, Columns, Told
 from factorscope.read.table import Table
 
-Roles: TypeAlias = dict[str, int]  # the place of each role's column; empty for a wide table
+type Roles = dict[str, int]  # the place of each role's column; empty for a wide table
 
 _SHOWN_COLUMNS = 15
 _MOST_ANSWERS = 6

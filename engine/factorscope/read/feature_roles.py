@@ -33,7 +33,7 @@ class Plan:
     first_row: int = 0  # 1 if the first row turned out to be a header
     left_out: tuple[str, ...] = ()  # derived columns that the user wants unused
 
-    def only(self, places: set[int]) -> "Plan":
+    def only(self, places: set[int]) -> Plan:
         names = {place: name for place, name in self.names.items() if place in places}
         return replace(self, names=names, roles={role: at for role, at in self.roles.items() if at in places})
 
@@ -125,7 +125,7 @@ def _unique(header: list[str]) -> dict[int, str]:
 
 def _correct(plan: Plan, table: Table, corrections: Any, noun: str) -> dict[str, int]:
     """Put the kinds that were asked for into `plan`, and return the roles."""
-    roles, allowed = {}, (*get_args(FeatureKind), *_ROLES)
+    roles, allowed = {}, (*get_args(FeatureKind.__value__), *_ROLES)
     by_name = {names.plain(name): place for place, name in plan.names.items()}
     by_name |= {name: place for place, name in plan.names.items()}
     for column, word in _pairs(corrections, noun):

@@ -11,13 +11,12 @@ import sys
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
+from compression import zstd
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
-
-import pyarrow as pa
 
 from factorscope.errors import DataError
 from factorscope.read import limits
@@ -34,7 +33,7 @@ _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh\d(1AY|\x17rE)": bz2.open,
     rb"\xfd7zXZ": lzma.open,
-    rb"\x28\xb5\x2f\xfd": lambda raw: io.BufferedReader(pa.CompressedInputStream(pa.PythonFile(raw, "r"), "zstd")),
+    rb"\x28\xb5\x2f\xfd": zstd.open,
 }
 _BLOCK = 1_500_000
 
@@ -46,7 +45,7 @@ class File:
     name: str
     size: int
     opener: Callable[[], AbstractContextManager[IO[bytes]]]
-    neighbours: Callable[[], list["File"]] = field(default=list)
+    neighbours: Callable[[], list[File]] = field(default=list)
     found_in: str = ""  # the folder or archive, if the file was one of several there and nobody named it
     passed_over: Sequence[str] = ()  # the other tables there, apart from those about users or items
 
@@ -55,7 +54,7 @@ class File:
         try:
             with self.opener() as stream:
                 yield stream
-        except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, lzma.LZMAError, EOFError) as error:
+        except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, lzma.LZMAError, zstd.ZstdError, EOFError) as error:
             raise DataError(f"{self.name} is a damaged or cut-off archive ({error}). Fetch it again.") from error
         except (RuntimeError, NotImplementedError) as error:
             raise DataError(f"{self.name} cannot be unpacked ({error}). Unpack it first.") from error
@@ -77,13 +76,13 @@ class File:
                 limits.check_size(self.name, unpacked, raw.tell())
                 yield block, raw.tell() / max(self.size, 1)
 
-    def beside(self, pattern: re.Pattern[str]) -> list["File"]:
+    def beside(self, pattern: re.Pattern[str]) -> list[File]:
         return [file for file in self.neighbours() if file.name != self.name and pattern.fullmatch(file.name)]
 
-    def items_beside(self) -> list["File"]:
+    def items_beside(self) -> list[File]:
         return self.beside(_ITEMS)
 
-    def links_beside(self) -> list["File"]:
+    def links_beside(self) -> list[File]:
         return self.beside(_LINKS)
 
 

@@ -8,6 +8,9 @@ from datetime import date
 from typing import Any
 
 import pandas as pd
+lazy from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+lazy from scipy import io as matrix_market
+lazy from scipy import sparse
 
 from factorscope.errors import DataError, FactorscopeError
 from factorscope.read import files, limits, lines
@@ -59,9 +62,6 @@ def _not_empty(table: Table) -> Table:
 
 
 def _scipy_matrix(file: File, is_npz: bool) -> Table:
-    from scipy import io as matrix_market
-    from scipy import sparse
-
     content = b"".join(block for block, _ in (file.blocks() if is_npz else lines.blocks(file)))
     try:
         if is_npz:
@@ -79,8 +79,6 @@ def _scipy_matrix(file: File, is_npz: bool) -> Table:
 
 def _workbook(file: File, headed: bool | None) -> Table:
     """The longest visible sheet, passed on as text: a title, a header and empty rows are then found as in a CSV."""
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
-
     with file.open() as stream:
         try:
             book = CalamineWorkbook.from_filelike(stream)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+lazy from pyarrow import parquet
 
 from factorscope.errors import DataError, FactorscopeError
 from factorscope.read import limits
@@ -85,8 +86,6 @@ def parquet_table(file: File) -> Table:
 
 @contextmanager
 def _parquet(file: File) -> Iterator[Any]:
-    from pyarrow import parquet
-
     with file.open() as stream:
         try:
             yield parquet.ParquetFile(stream, pre_buffer=False)
@@ -138,7 +137,7 @@ def _as_array(column: pd.Series) -> Any:
         column = column.dt.to_timestamp()
     try:
         array = pa.array(column, from_pandas=True)
-    except (pa.ArrowException, OverflowError, TypeError, UnicodeError):  # numbers and text in one column
+    except pa.ArrowException, OverflowError, TypeError, UnicodeError:  # numbers and text in one column
         array = None
     if array is None or not _is_plain(array.type):
         array = pa.array(column.astype(object).map(as_text, na_action="ignore"), pa.string(), from_pandas=True)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+lazy import chardet
 
 from factorscope.errors import DataError, TooLargeError
 from factorscope.read import limits
@@ -41,8 +42,6 @@ def decoded(file: File) -> Iterator[Block]:
     decoder = None
     for block, share in file.blocks():
         if decoder is None and not block.isascii():
-            import chardet
-
             found = chardet.detect(block, max_bytes=len(block), include_encodings=_ENCODINGS, prefer_superset=True)
             decoder = codecs.getincrementaldecoder(found["encoding"] or "latin-1")()
         try:

@@ -63,7 +63,7 @@ def load(
     `ratings.notes` accounts for every row and column. A source that can be read in two ways raises
     `AmbiguousDataError`, with the options for each.
     """
-    if kind not in (None, *get_args(Kind)):
+    if kind not in (None, *get_args(Kind.__value__)):
         raise SettingError(f"There is no kind {kind!r}. Use ratings, counts or prices.")
     options = _Options(columns, kind, missing_values(missing), event_weights(events))
     tables = Asked(items, item_features), Asked(users, user_features)

@@ -66,7 +66,7 @@ def _array(file: File) -> list[dict[str, Any]]:
 def _objects(text: bytes) -> list[dict[str, Any]] | None:
     try:
         rows = json.loads(text, parse_int=str, parse_float=str, parse_constant=str)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     return rows if all(type(row) is dict for row in rows) else None
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 from factorscope.dataset.moments import ORDERS
 from factorscope.errors import Answer, SettingError
 
-Columns: TypeAlias = str | Sequence[str | int] | Mapping[str, str | int | None]
+type Columns = str | Sequence[str | int] | Mapping[str, str | int | None]
 
 ROLES = ("user", "item", "rating", "time", "clock", "type", "basket")
 OFF = "-"

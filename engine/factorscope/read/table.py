@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,10 +14,10 @@ from factorscope.errors import DataError
 from factorscope.read import limits, names
 from factorscope.read.cells import is_number
 
-Chunks: TypeAlias = list[Any]  # a column, as Arrow arrays whose types may differ
-Progress: TypeAlias = Callable[[float], object]
-Hints: TypeAlias = dict[int, Any]  # for some places, the Arrow type that the column is wanted in
-Grid: TypeAlias = tuple[Chunks, Literal["C", "F"]]  # many columns as one: row after row, or column after column
+type Chunks = list[Any]  # a column, as Arrow arrays whose types may differ
+type Progress = Callable[[float], object]
+type Hints = dict[int, Any]  # for some places, the Arrow type that the column is wanted in
+type Grid = tuple[Chunks, Literal["C", "F"]]  # many columns as one: row after row, or column after column
 
 HEAD_ROWS = 200
 _LONG_RUN = 2**23

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+lazy from filelock import FileLock
+
 from factorscope.errors import StoreError
 from factorscope_data import unfinished
 
@@ -23,8 +25,6 @@ def writing(path: Path) -> Iterator[IO[bytes]]:
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """Sole use of one of our own folders, which is made if need be, and cleared of what a killed writer left."""
-    from filelock import FileLock  # slow to import, and only writers need it
-
     with _told(f"Could not write to {folder}"):
         for level in (folder.parent, folder):
             level.mkdir(0o700, parents=True, exist_ok=True)

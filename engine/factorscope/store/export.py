@@ -9,6 +9,7 @@ from typing import IO
 
 import pandas as pd
 import pyarrow as pa
+lazy from pyarrow import parquet
 
 from factorscope.errors import StoreError
 from factorscope.store import atomic
@@ -76,8 +77,6 @@ TEXT_FORMATS: dict[str, Callable[[Iterable[pd.DataFrame]], Iterator[str]]] = {
 
 
 def _write_parquet(frames: Iterable[pd.DataFrame], file: IO[bytes]) -> None:
-    from pyarrow import parquet
-
     tables = (pa.Table.from_pandas(flattened(frame), preserve_index=False) for frame in frames)
     with parquet.ParquetWriter(file, (first := next(tables)).schema) as writer:
         writer.write_table(first)

@@ -1,12 +1,12 @@
 """The schema of `manifest.json` in format 2. These names are the format: see docs/runs.md."""
 
-from typing import Any, NotRequired, TypeAlias, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from msgspec import Struct
 
 FORMAT, VERSION = "factorscope", 2
 
-Settings: TypeAlias = dict[str, int | float | str | None]
+type Settings = dict[str, int | float | str | None]
 
 
 class StoredScale(Struct):

@@ -1,9 +1,9 @@
 """Older formats, rewritten in memory to the current one. The user's file is never changed."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
-Json: TypeAlias = dict[str, Any]
+type Json = dict[str, Any]
 
 _SCORERS_1 = {
     "Factors": "factors",

@@ -27,7 +27,7 @@ class Profile:
             if stored["version"] > VERSION:
                 raise StoreError(f"{self.path} is from a later factorscope. Upgrade to use your ratings.")
             return {str(item): float(rating) for item, rating in stored["ratings"].items()}
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return {}
         except StoreError:
             raise

@@ -26,6 +26,7 @@ from factorscope_tui.cli import (
     update,
 )
 from factorscope_tui.text import safe_lines
+lazy from factorscope.errors import FactorscopeError
 
 
 class _Commands(options.StrictGroup):
@@ -54,8 +55,6 @@ class _Commands(options.StrictGroup):
         except MemoryError:
             raise click.ClickException("Out of memory. Use fewer factors, a smaller model or a sample.") from None
         except ValueError as error:
-            from factorscope.errors import FactorscopeError
-
             if not isinstance(error, FactorscopeError):
                 raise
             raise click.ClickException(safe_lines(error)) from None

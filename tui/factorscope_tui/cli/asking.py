@@ -25,7 +25,7 @@ def _as_reader(command: Callable[..., Any]) -> Callable[..., Any]:
         if history and given["ratings"] is not None:
             raise click.UsageError("--ratings and --history both say what to go by. Leave one of them out.")
 
-        def read(kept: "fs.Run") -> "fs.Ratings":
+        def read(kept: fs.Run) -> fs.Ratings:
             train, paths = kept.fitted.train, history[0] if len(history) == 1 else list(history)
             return fs.load(paths, kind=train.kind, repeats=train.repeats, **parsing)
 
@@ -46,13 +46,13 @@ history = options.together(
 )
 
 
-def read_ratings(kept: "fs.Run", path: str) -> dict[Any, float]:
+def read_ratings(kept: fs.Run, path: str) -> dict[Any, float]:
     found = fs.read_history(path, kept.fitted.train, kept.titles)
     output.note("\n".join([found.summary, *(f"  not matched: {text.safe(name)}" for name in found.unmatched)]))
     return found.ratings
 
 
-def find_item(kept: "fs.Run", wanted: str) -> Any:
+def find_item(kept: fs.Run, wanted: str) -> Any:
     """An id goes before a title, so the item that was taken is named."""
     train = kept.fitted.train
     is_id = wanted in train.items or wanted in kept.test.items or train.catalog is None

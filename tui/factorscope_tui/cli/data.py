@@ -8,6 +8,8 @@ import factorscope as fs
 from factorscope_tui import text
 from factorscope_tui.cli import options, output, sources
 from factorscope_tui.source import Source
+lazy from factorscope.dataset.account import NOTES
+lazy from factorscope_data.datasets import DATASETS, TERMS
 
 _IN_THE_ACCOUNT = ("repeats_share", "item_features", "user_features", "item_remarks", "user_remarks", "terms")
 _LARGEST = {
@@ -25,8 +27,6 @@ def stats(as_json: bool, source: Source) -> None:
     """Sizes, sparsity, the largest users and items, and how the source was read."""
     ratings, account = sources.load_with_account(source)
     with output.progress("Counting"):
-        from factorscope.dataset.account import NOTES
-
         found = fs.stats(ratings)
         market = fs.Market.of(ratings) if fs.Market.suits(ratings) else None
     if market:
@@ -102,8 +102,6 @@ def anomalies(rank: int, n: int, to: output.Destination, source: Source) -> None
 @options.as_json
 def datasets(as_json: bool) -> None:
     """The data sets that can be opened by name."""
-    from factorscope_data.datasets import DATASETS, TERMS
-
     rows = [{"name": one.name, "about": one.about, "here": one.path.exists()} for one in DATASETS.values()]
     if as_json:
         output.value([row | {"terms": TERMS} for row in rows])

@@ -20,7 +20,7 @@ _MOST_FEATURES = 8
 @click.option("--item", required=True, metavar="ID|TITLE")
 @options.as_json
 def explain(
-    run: str, user: str | None, ratings: str | None, history: Callable[["fs.Run"], "fs.Ratings"] | None, item: str,
+    run: str, user: str | None, ratings: str | None, history: Callable[[fs.Run], fs.Ratings] | None, item: str,
     as_json: bool,
 ) -> None:  # fmt: skip
     """The parts of a score: by signal, by feature, and by the user's events."""

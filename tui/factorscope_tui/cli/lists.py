@@ -2,16 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from functools import wraps
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import click
 
 from factorscope_tui import text
 from factorscope_tui.cli import output
 from factorscope_tui.cli.options import together
-
-if TYPE_CHECKING:
-    from factorscope import Ratings
+lazy from factorscope import Ratings
+lazy from factorscope.read import lists
 
 _NAMES = ("only", "exclude", "genre", "having", "years", "min_ratings", "niche", "include_seen")
 
@@ -55,12 +54,10 @@ def _as_list_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 def read_ids(paths: Sequence[str], side: Literal["user", "item"]) -> list[str]:
     with output.progress(f"Reading the {side}s"):
-        from factorscope.read import lists
-
         return list(dict.fromkeys(one for path in paths for one in lists.read_ids(path, side).tolist()))
 
 
-def note_unknown(listing: dict[str, Any], data: "Ratings") -> None:
+def note_unknown(listing: dict[str, Any], data: Ratings) -> None:
     """Ids that are spelt differently would otherwise filter nothing, in silence."""
     for name in ("only", "exclude"):
         if (ids := listing.get(name)) and (unknown := data.items.find(ids) < 0).any():

@@ -8,6 +8,7 @@ import click
 from factorscope_tui import text
 from factorscope_tui.cli import sources
 from factorscope_tui.source import Source
+lazy from factorscope_tui.launch import launch
 
 
 @click.command("open")
@@ -18,8 +19,6 @@ from factorscope_tui.source import Source
 def open_app(source: Source, ascii_only: bool) -> None:
     """Open the app. The word `open` may be left out."""
     _require_terminal()
-    from factorscope_tui.launch import launch
-
     launch(source, ascii_only or not text.speaks_utf8())
 
 

@@ -3,13 +3,12 @@
 from collections import Counter
 from collections.abc import Callable
 from functools import reduce, wraps
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from factorscope_tui.cli import output
-
-Command = TypeVar("Command", bound=Callable[..., Any])
+lazy from factorscope.store.export import check_target
 
 _METRICS = ("rmse", "mae", "precision", "recall", "ndcg", "map", "hit", "mrr", "coverage", "popularity", "lift")
 _FORMATS = click.Choice(["markdown", "latex", "csv", "jsonl"], case_sensitive=False)
@@ -32,7 +31,7 @@ class StrictGroup(click.Group):
         return name, command, rest
 
 
-def together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
+def together[Command: Callable[..., Any]](*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return lambda command: reduce(lambda inner, decorate: decorate(inner), reversed(decorators), command)
 
 
@@ -69,8 +68,6 @@ def _as_destination(command: Callable[..., Any]) -> Callable[..., Any]:
             raise click.UsageError(f"--format is for standard output, and does not go with {other}.")
         if path:
             with output.progress():
-                from factorscope.store.export import check_target
-
                 check_target(path, replace)
         return command(to=output.Destination(as_json, form, path, replace), **given)
 

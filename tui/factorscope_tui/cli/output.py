@@ -5,16 +5,16 @@ import shutil
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import click
+lazy import pandas as pd
+lazy from rich.cells import cell_len, set_cell_size
 
 from factorscope_tui import text
 from factorscope_tui.cli.waiting import Report as Report
 from factorscope_tui.cli.waiting import progress as progress
-
-if TYPE_CHECKING:
-    import pandas as pd
+lazy from factorscope.store.export import TEXT_FORMATS, export
 
 _VERBATIM = ("user", "item", "year", "rating", "run", "name", "trial", "rank", "niche", "total", "value")  # not figures
 
@@ -63,8 +63,6 @@ def rows(
     widths: list[int] | None = None,
 ) -> list[int]:
     """Print a table. Returns the widths, for the rows that follow under the same header."""
-    from rich.cells import cell_len, set_cell_size
-
     columns = columns or list(dict.fromkeys(name for row in listed for name in row))
     cells = [[_cell(name, row.get(name)) for name in columns] for row in listed]
     numeric = [
@@ -73,7 +71,7 @@ def rows(
     ]
     most = max(shutil.get_terminal_size().columns // 2, 30) if sys.stdout.isatty() else sys.maxsize
     needed = [min(max(map(cell_len, column)), most) for column in zip(columns, *cells, strict=True)]
-    widths = list(map(max, needed, widths or needed))
+    widths = list(map(max, needed, widths or needed, strict=False))
     for line in [list(columns)] * header + cells:
         padded = (
             one.rjust(width) if right else set_cell_size(one, width)
@@ -87,12 +85,10 @@ def _cell(name: str, one: Any) -> str:
     return f"{one:.10g}" if name in _VERBATIM and isinstance(one, float) and not text.missing(one) else text.cell(one)
 
 
-def write(frames: "pd.DataFrame | Iterable[pd.DataFrame]", to: Destination = Destination()) -> None:  # noqa: B008
+def write(frames: pd.DataFrame | Iterable[pd.DataFrame], to: Destination = Destination()) -> None:  # noqa: B008
     """Print or export a table that may come in parts; only one part is held at a time."""
     parts: Iterable[pd.DataFrame] = [frames] if hasattr(frames, "columns") else frames
     if to.path:
-        from factorscope.store.export import export
-
         with progress(f"Writing {to.path}") as report:
             written = export(_counted(parts, report), to.path, to.replace)
         value({"path": to.path, "rows": written}) if to.as_json else note(f"Wrote {written:,} rows to {to.path}.")
@@ -101,8 +97,6 @@ def write(frames: "pd.DataFrame | Iterable[pd.DataFrame]", to: Destination = Des
         # A bar may stay up while rows go to a file, but it would mix with those that reach a terminal.
         parts = _counted(parts, stack.enter_context(progress())) if sys.stdout.seekable() else _awaited(parts)
         if to.form:
-            from factorscope.store.export import TEXT_FORMATS
-
             sys.stdout.writelines(TEXT_FORMATS[to.form](parts))
         elif to.as_json:
             _print_json(parts)
@@ -112,7 +106,7 @@ def write(frames: "pd.DataFrame | Iterable[pd.DataFrame]", to: Destination = Des
                 widths = rows(part.to_dict("records"), list(part.columns), widths is None, widths)
 
 
-def _print_json(parts: Iterable["pd.DataFrame"]) -> None:
+def _print_json(parts: Iterable[pd.DataFrame]) -> None:
     opening = "["
     for part in parts:
         if len(part):
@@ -121,14 +115,14 @@ def _print_json(parts: Iterable["pd.DataFrame"]) -> None:
     print("[]" if opening == "[" else "]")
 
 
-def _counted(parts: Iterable["pd.DataFrame"], report: Report) -> Iterator["pd.DataFrame"]:
+def _counted(parts: Iterable[pd.DataFrame], report: Report) -> Iterator[pd.DataFrame]:
     done = 0
     for part in parts:
         yield part
         report(f"Wrote {(done := done + len(part)):,} rows", None)
 
 
-def _awaited(parts: Iterable["pd.DataFrame"]) -> Iterator["pd.DataFrame"]:
+def _awaited(parts: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
     """The same parts, with a bar only while one is being worked out."""
     remaining = iter(parts)
     while True:

@@ -7,6 +7,7 @@ import click
 
 import factorscope as fs
 from factorscope_tui.cli import asking, lists, options, output
+lazy from factorscope.read.loading import read_pairs
 
 
 @click.command()
@@ -28,7 +29,7 @@ from factorscope_tui.cli import asking, lists, options, output
 @options.destination
 def recommend(
     run: str, users: tuple[str, ...], user_file: str | None, everyone: bool, ratings: str | None,
-    history: Callable[["fs.Run"], "fs.Ratings"] | None, unknown: str, n: int, listing: dict[str, Any],
+    history: Callable[[fs.Run], fs.Ratings] | None, unknown: str, n: int, listing: dict[str, Any],
     to: output.Destination,
 ) -> None:  # fmt: skip
     """Top-N lists."""
@@ -49,7 +50,7 @@ def recommend(
     output.write(found, to)
 
 
-def _for_newcomer(kept: "fs.Run", path: str, n: int, listing: dict[str, Any]) -> Any:
+def _for_newcomer(kept: fs.Run, path: str, n: int, listing: dict[str, Any]) -> Any:
     found = kept.model.recommend_for(asking.read_ratings(kept, path), n, stars=True, skip_dislikes=True, **listing)
     if found.attrs["basis"] == "popular":
         output.note("With no good ratings to go by, these are the most popular items.")
@@ -69,8 +70,6 @@ def predict(
     if bool(pairs) == bool(users or items) or bool(users) != bool(items):
         raise click.UsageError("Give --user ID and --item ID, or --pairs FILE.")
     with output.progress("Predicting"):
-        from factorscope.read.loading import read_pairs
-
         found = fs.Runs(mapped=not pairs)[run].model.predict_frame(*(read_pairs(pairs) if pairs else (users, items)))
     output.write(found, to)
 

@@ -1,19 +1,18 @@
 """Tables of metrics: always with the baselines, the split, and first any caution about too few users."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import pandas as pd
 
 import factorscope as fs
 from factorscope_tui import text
 from factorscope_tui.cli import output
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 _USUAL = ("rmse", "ndcg", "precision", "recall", "coverage")
 
 
-def show_models(table: "pd.DataFrame", metrics: Sequence[str], to: output.Destination) -> None:
+def show_models(table: pd.DataFrame, metrics: Sequence[str], to: output.Destination) -> None:
     """A result of `compare` or `compare_runs`, with a row for each model."""
     caution(table.attrs["caution"], to)
     rows = text.records(table)
@@ -29,13 +28,13 @@ def show_models(table: "pd.DataFrame", metrics: Sequence[str], to: output.Destin
     export(table, metrics, to)
 
 
-def summary(run: "fs.Run", table: "pd.DataFrame") -> dict[str, Any]:
+def summary(run: fs.Run, table: pd.DataFrame) -> dict[str, Any]:
     """What --json gives for a new run."""
     shares = run.signal_shares
     return run.summary() | {"baselines": baselines(table)} | ({"signal_shares": shares} if shares else {})
 
 
-def show_run(run: "fs.Run", split: str, table: "pd.DataFrame", metrics: Sequence[str]) -> None:
+def show_run(run: fs.Run, split: str, table: pd.DataFrame, metrics: Sequence[str]) -> None:
     """One run's facts, then a row for each metric, with a column for each row of its `compare_runs`."""
     facts = {"run": run.label, "model": run.model_id, "settings": run.settings, "split": split}
     filters = " ".join(map(text.settings, run.filters))
@@ -52,12 +51,12 @@ def show_run(run: "fs.Run", split: str, table: "pd.DataFrame", metrics: Sequence
         output.rows([{"measure": name} | {model: beside[model].get(name) for model in beside} for name in names])
 
 
-def beside_baselines(run: "fs.Run", to: output.Destination, threads: int | None) -> "pd.DataFrame":
+def beside_baselines(run: fs.Run, to: output.Destination, threads: int | None) -> pd.DataFrame:
     with output.progress("Evaluating the baselines"):
         return fs.compare_runs([run], intervals=to.is_export, baselines=True, threads=threads)
 
 
-def baselines(table: "pd.DataFrame") -> dict[str, dict[str, float]]:
+def baselines(table: pd.DataFrame) -> dict[str, dict[str, float]]:
     """The metrics of each baseline in a table, by its id."""
     found = {
         row["model"]: {name: value for name, value in row.items() if _is_metric(name) and not _is_spread(name)}
@@ -74,7 +73,7 @@ def caution(sentence: str | None, to: output.Destination) -> None:
         output.note(sentence)
 
 
-def export(table: "pd.DataFrame", metrics: Sequence[str], to: output.Destination) -> None:
+def export(table: pd.DataFrame, metrics: Sequence[str], to: output.Destination) -> None:
     """Unless `metrics` are named, a document gets the usual ones, and a file for programs gets every column."""
     if not to.is_export:
         return
@@ -91,13 +90,13 @@ def _shares(signals: dict[str, float]) -> str:
     return ", ".join(f"{name} {share:.0%}" for name, share in signals.items() if share >= 0.005)
 
 
-def _columns(table: "pd.DataFrame", metrics: Sequence[str], *suffixes: str) -> list[str]:
+def _columns(table: pd.DataFrame, metrics: Sequence[str], *suffixes: str) -> list[str]:
     """The columns of some metrics at every k, each followed by those that have one of the suffixes."""
     names = [name for metric in metrics for name in table if name.partition("@")[0] == metric and not _is_spread(name)]
     return _present(table, (name + suffix for name in names for suffix in ("", *suffixes)))
 
 
-def _present(table: "pd.DataFrame", names: Iterable[str]) -> list[str]:
+def _present(table: pd.DataFrame, names: Iterable[str]) -> list[str]:
     return [name for name in names if name in table and table[name].notna().any()]
 
 

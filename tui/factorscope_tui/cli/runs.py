@@ -4,10 +4,12 @@ import sys
 from dataclasses import asdict
 
 import click
+lazy import pandas as pd
 
 import factorscope as fs
 from factorscope_tui import text
 from factorscope_tui.cli import options, output, results
+lazy from factorscope.experiments.differences import differing_settings
 
 _DIFFERENCE = ["measure", "first", "second", "difference", "low", "high", "verdict"]
 
@@ -37,10 +39,8 @@ def runs(to: output.Destination) -> None:
             output.rows([_row(run) for run in group])
 
 
-def _export(groups: list[list["fs.Run"]], to: output.Destination) -> None:
+def _export(groups: list[list[fs.Run]], to: output.Destination) -> None:
     with output.progress("Working out the intervals"):
-        import pandas as pd
-
         tables = [fs.compare_runs(group, intervals=True) for group in groups]
     table = pd.concat([one.assign(group=number) for number, one in enumerate(tables, 1)], ignore_index=True)
     notes = [f"Group {number}: {' '.join(one.attrs['notes'])}" for number, one in enumerate(tables, 1)]
@@ -48,7 +48,7 @@ def _export(groups: list[list["fs.Run"]], to: output.Destination) -> None:
     results.export(table, [], to)
 
 
-def _row(run: "fs.Run") -> dict[str, object]:
+def _row(run: fs.Run) -> dict[str, object]:
     split = f"{run.split['by']} {run.split['test']:g}".removesuffix(" 0" if run.metrics else "") + (
         f" #{run.split['seed']}" if run.split["seed"] not in (None, 42) else ""
     )
@@ -105,10 +105,6 @@ def compare(wanted: tuple[str, ...], metrics: list[str], to: output.Destination)
 def diff(first: str, second: str, to: output.Destination) -> None:
     """Whether one run is significantly better than another."""
     with output.progress("Resampling the users"):
-        import pandas as pd
-
-        from factorscope.experiments.differences import differing_settings
-
         pair = fs.Runs()[first], fs.Runs()[second]
         found, settings, about = _differences(*pair), differing_settings(*pair), fs.compare_runs(pair).attrs
     if not found and not to.as_json:
@@ -160,7 +156,7 @@ def import_lists(path: str, like: str, name: str | None, replace: bool, metrics:
     output.rows(found, _DIFFERENCE)
 
 
-def _differences(first: "fs.Run", second: "fs.Run") -> list[dict[str, object]]:
+def _differences(first: fs.Run, second: fs.Run) -> list[dict[str, object]]:
     return [asdict(one) | {"verdict": one.verdict} for one in fs.differences(first, second)]
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -10,9 +10,8 @@ from factorscope_tui import text
 from factorscope_tui.cli import output
 from factorscope_tui.cli.options import together
 from factorscope_tui.source import FILTERS, READING, SPLIT, Source
-
-if TYPE_CHECKING:
-    from factorscope import Ratings, Split
+lazy from factorscope import Ratings, Split
+lazy from factorscope.dataset.account import summary
 
 _SPLITS = click.Choice(["random", "time", "last", "new-items", "new-users"], case_sensitive=False)
 _KINDS = click.Choice(["ratings", "counts", "prices"], case_sensitive=False)
@@ -84,18 +83,16 @@ def source(split: bool = False, required: bool = True) -> Callable[[Any], Any]:
     return together(paths, reading, filtering, *[splitting] * split, _as_source)
 
 
-def load(source: Source) -> "Ratings":
+def load(source: Source) -> Ratings:
     """The filtered events. How they were read goes to standard error."""
     ratings, sentences = load_with_account(source)
     output.note("\n".join(sentences))
     return ratings
 
 
-def load_with_account(source: Source) -> tuple["Ratings", list[str]]:
+def load_with_account(source: Source) -> tuple[Ratings, list[str]]:
     """The filtered events, and sentences on what became of every row and column."""
     with output.progress("Reading") as report:
-        from factorscope.dataset.account import summary
-
         read = source.read(report)
         report("Filtering", None)
         kept, notes = source.filter(read), read.read_notes
@@ -111,7 +108,7 @@ def load_with_account(source: Source) -> tuple["Ratings", list[str]]:
     return kept, [text.safe(sentence) for sentence in (*said, notes.get("terms")) if sentence]
 
 
-def split(source: Source) -> "Split":
+def split(source: Source) -> Split:
     """The two sides. What they hold, and the date of a cut by time, go to standard error."""
     ratings = load(source)
     with output.progress("Splitting") as report:

@@ -93,7 +93,7 @@ def compare(models: tuple[str, ...], **how: Any) -> None:
 
 
 def _compare(
-    source: Source, chosen: Sequence["fs.Model"], metrics: list[str], listing: dict[str, Any], to: output.Destination,
+    source: Source, chosen: Sequence[fs.Model], metrics: list[str], listing: dict[str, Any], to: output.Destination,
     **how: Any,
 ) -> None:  # fmt: skip
     data: fs.Ratings | fs.Split
@@ -112,7 +112,7 @@ def _compare(
     results.show_models(table, metrics, to)
 
 
-def checked_model(model: str, settings: dict[str, str], name: str | None, replace: bool) -> "fs.Model":
+def checked_model(model: str, settings: dict[str, str], name: str | None, replace: bool) -> fs.Model:
     """The unfitted model. A wrong setting or a name in use is refused here, before the wait."""
     with output.progress():
         if name is not None:
@@ -120,7 +120,7 @@ def checked_model(model: str, settings: dict[str, str], name: str | None, replac
         return fs.create(model, settings)
 
 
-def finish(training: "fs.Training", name: str | None, replace: bool) -> "fs.Run":
+def finish(training: fs.Training, name: str | None, replace: bool) -> fs.Run:
     """Train with a progress bar, and keep the run."""
     with output.progress("Starting; the first use compiles the kernels") as report:
         for step in training.steps():

@@ -10,6 +10,7 @@ from factorscope_tui import text
 from factorscope_tui.cli import lists, options, output, results, sources
 from factorscope_tui.cli.train import checked_model, finish
 from factorscope_tui.source import Source
+lazy from factorscope_tui.drawing import charts, curves
 
 
 @click.command()
@@ -89,8 +90,6 @@ def sweep(
     swept.attrs["notes"] = [f"{subject} on {split.train.name}.", validation]
     output.write(swept, to)
     if to.prints_text and sys.stdout.isatty():
-        from factorscope_tui.drawing import charts, curves
-
         text.ascii_only = not text.speaks_utf8()
         for line in charts.draw(curves.of_sweep(swept), 76, 16):
             print(text.safe("".join(part for part, _ in line)))

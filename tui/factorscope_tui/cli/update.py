@@ -46,7 +46,7 @@ def update(run: str, source: Source, name: str | None, replace: bool, threads: i
         results.show_run(kept, training.split.describe(), table, [])
 
 
-def _further_events(source: Source, known: "fs.Ratings") -> "fs.Ratings":
+def _further_events(source: Source, known: fs.Ratings) -> fs.Ratings:
     """The tables are read, and the filters applied, beside the features that the run has already."""
     tables = source.given(
         *("items", "item_features") * bool(source.items), *("users", "user_features") * bool(source.users)

@@ -4,14 +4,13 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, TypeAlias
+
+lazy from rich.console import Console
+lazy from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 from factorscope_tui import text
 
-if TYPE_CHECKING:
-    from rich.progress import Progress
-
-Report: TypeAlias = Callable[[str, float | None], None]  # what is being done, and the share of it if known
+type Report = Callable[[str, float | None], None]  # what is being done, and the share of it if known
 
 _DELAY = 0.5  # seconds; a shorter wait shows nothing, and does not pay for importing rich
 
@@ -39,9 +38,6 @@ class _Bar:
         self.shown: Progress | None = None
 
     def show(self) -> None:
-        from rich.console import Console
-        from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
-
         columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
         shown = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
         shown.add_task("", total=None)

@@ -10,6 +10,7 @@ from factorscope_tui.source import FILTERS
 from factorscope_tui.state import Data
 from factorscope_tui.widgets import items
 from factorscope_tui.widgets.listing import Column, Row, plain
+lazy from factorscope.dataset.account import NOTES
 
 _TEXT_WIDTH = 56  # what is left beside the names at 80 columns
 _EXAMPLES = 6
@@ -29,8 +30,6 @@ def account(data: Data) -> list[str]:
 
 def figures(data: Data) -> list[Row]:
     """A row for each statistic, and for each of the largest users, items and values."""
-    from factorscope.dataset.account import NOTES
-
     rows: list[Row] = []
     for name, value in data.portrait.stats.items():
         if name.startswith("largest_"):

@@ -1,7 +1,7 @@
 """Forms with a field for each item feature: the filters of a list, and the description of a new item."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from textual.suggester import Suggester
 
@@ -9,10 +9,10 @@ from factorscope_tui import text
 from factorscope_tui.dialogs.base import TextBox
 from factorscope_tui.dialogs.forms import Field, Form, paragraph
 from factorscope_tui.drawing import wording
-
-if TYPE_CHECKING:
-    from factorscope import Ratings
-    from factorscope.dataset.features import Features
+lazy from factorscope import Ratings
+lazy from factorscope.dataset.features import Features
+lazy from factorscope.explore.described import TYPED_KINDS, as_features
+lazy from factorscope.inference.candidates import CandidateFilter
 
 _EXAMPLES = 8
 _HINTS = {"number": "a number", "date": "a date, such as 2017-12-01", "text": "any words"}
@@ -46,7 +46,7 @@ class FeatureForm(Form):
         heading: str,
         fields: Sequence[Field],
         accept: Callable[..., object],
-        table: "Features | None",
+        table: Features | None,
         columns: list[str],
     ) -> None:
         super().__init__(heading, fields, accept)
@@ -74,14 +74,12 @@ class FeatureForm(Form):
         super().action_accept()
 
 
-def _values(table: "Features", columns: list[str]) -> list[list[str]]:
+def _values(table: Features, columns: list[str]) -> list[list[str]]:
     return [[*map(str, table.values_of(name).index)] if name in table.categories else [] for name in columns]
 
 
-def filter_form(train: "Ratings", old: Mapping[str, Any], accept: Callable[[dict[str, Any]], object]) -> FeatureForm:
+def filter_form(train: Ratings, old: Mapping[str, Any], accept: Callable[[dict[str, Any]], object]) -> FeatureForm:
     """`old` and what `accept` gets are list options."""
-    from factorscope.inference.candidates import CandidateFilter
-
     table = train.item_features
     categories, least = table.categories if table else [], f"min {wording.raters(train)}"
     has_years = train.catalog is not None and "year" in train.catalog
@@ -115,20 +113,14 @@ def filter_form(train: "Ratings", old: Mapping[str, Any], accept: Callable[[dict
     return FeatureForm("Filters; leave one empty to lift it", fields + own, apply, table, categories)
 
 
-def describable(train: "Ratings") -> list[str]:
+def describable(train: Ratings) -> list[str]:
     """The item features that can be typed: the categories first."""
-    from factorscope.explore.described import TYPED_KINDS
-
     if not (table := train.item_features):
         return []
     return [name for name in dict.fromkeys([*table.categories, *table.kinds]) if table.kinds[name] in TYPED_KINDS]
 
 
-def description_form(
-    train: "Ratings", old: Mapping[str, str], accept: Callable[[dict[str, str]], object]
-) -> FeatureForm:
-    from factorscope.explore.described import as_features
-
+def description_form(train: Ratings, old: Mapping[str, str], accept: Callable[[dict[str, str]], object]) -> FeatureForm:
     table, columns = train.item_features, describable(train)
     assert table
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from textual import events
 from textual.app import ComposeResult
@@ -18,9 +18,7 @@ from factorscope_tui.drawing.standings import Entry
 from factorscope_tui.widgets.canvas import Canvas
 from factorscope_tui.widgets.listing import Column, Listing, Row
 from factorscope_tui.widgets.tabs import KeyTabs
-
-if TYPE_CHECKING:
-    from factorscope.experiments.standings import Standings
+lazy from factorscope.experiments.standings import Standings
 
 _PAGES = "intervals", "curves", "scatter", "lists"
 _ROOM_FOR_ALL = 156, 44
@@ -48,8 +46,6 @@ class MarkedRuns(Dialog):
     ]
 
     def __init__(self, entries: Sequence[Entry], user: int) -> None:
-        from factorscope.experiments.standings import Standings
-
         super().__init__(f"{len(entries)} runs compared")
         self.entries, self.standings = entries, Standings([entry.run for entry in entries])
         self.listed = [entry for entry in entries if entry.run.kind.ranks]
@@ -182,7 +178,7 @@ class MarkedRuns(Dialog):
         self.app.push_screen(Form("Find a user", [Field("id")], accept))
 
 
-def _disputed(compared: "Standings") -> list[Row]:
+def _disputed(compared: Standings) -> list[Row]:
     return text.records(compared.disagreement().head(1_000))
 
 

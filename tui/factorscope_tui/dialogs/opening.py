@@ -1,7 +1,7 @@
 """Opening a source: its first rows with each column's role, and the reader's question if it has one."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
@@ -19,9 +19,7 @@ from factorscope_tui.widgets.roles import RoleTable
 from factorscope_tui.workbench import preferences
 from factorscope_tui.workbench.actions import Workbench
 from factorscope_tui.workbench.reading import stored_run
-
-if TYPE_CHECKING:
-    from factorscope.explore.preview import Preview
+lazy from factorscope.explore.preview import Preview, preview
 
 _HINTS = {
     "columns": "detected; or user,item,rating,time by name or number",
@@ -47,7 +45,7 @@ class Answers(Listing):
 
 
 class Open(SourceForm):
-    def __init__(self, source: Source, question: "fs.AmbiguousDataError | None" = None) -> None:
+    def __init__(self, source: Source, question: fs.AmbiguousDataError | None = None) -> None:
         """`question` is what reading all of `source` raised. The first rows alone may not show it."""
         fields = [
             Field("source", source.path, "a file, a folder, a pattern, a run, demo, ml-100k, ml-1m, ..."),
@@ -91,7 +89,7 @@ class Open(SourceForm):
             return self._show(source, None, "Reading…", "muted")
         self._show(source, *(answer.value or (None, answer.error, "muted")))
 
-    def _show(self, source: Source | None, preview: "Preview | None", words: str, role: str) -> None:
+    def _show(self, source: Source | None, preview: Preview | None, words: str, role: str) -> None:
         raised = self._raised if source == self._first else None
         question, answers = raised or (preview and preview.question), self.listing("answers")
         rows: list[Row] = []
@@ -149,14 +147,12 @@ def open_at_start(app: App[Any], workbench: Workbench, given: Source) -> None:
     workbench.open(source, announce, partial(_ask, app, source))
 
 
-def _ask(app: App[Any], source: Source, question: "fs.AmbiguousDataError") -> None:
+def _ask(app: App[Any], source: Source, question: fs.AmbiguousDataError) -> None:
     app.push_screen(Open(source, question))
 
 
-def _preview(source: Source) -> "tuple[Preview | None, str, str]":
+def _preview(source: Source) -> tuple[Preview | None, str, str]:
     """The first rows, what to say about them, and in which style."""
-    from factorscope.explore.preview import preview
-
     paths = [source.path, *source.more_paths] if source.more_paths else source.path
     try:
         found = preview(paths, **source.given("columns", "kind", "missing", "events"))

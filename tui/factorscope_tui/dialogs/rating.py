@@ -1,16 +1,14 @@
 """Giving a rating."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
 from factorscope_tui.dialogs.base import Dialog
 from factorscope_tui.widgets.canvas import Canvas
-
-if TYPE_CHECKING:
-    from factorscope.dataset.scale import Scale
+lazy from factorscope.dataset.scale import Scale
 
 
 class Rating(Dialog):
@@ -21,7 +19,7 @@ class Rating(Dialog):
         Binding("enter", "accept", "OK"),
     ]
 
-    def __init__(self, title: str, scale: "Scale", value: float | None, accept: Callable[[float], object]) -> None:
+    def __init__(self, title: str, scale: Scale, value: float | None, accept: Callable[[float], object]) -> None:
         super().__init__(title)
         self.scale, self.accept = scale, accept
         self.value = scale.liked if value is None else min(max(value, scale.low), scale.high)

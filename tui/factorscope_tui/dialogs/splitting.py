@@ -1,7 +1,7 @@
 """Choosing the split, the repeats and the filters, with a preview of what would be trained on and evaluated."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from textual.app import ComposeResult
 from textual.widgets import Input
@@ -16,9 +16,7 @@ from factorscope_tui.state import Data
 from factorscope_tui.widgets.canvas import Canvas
 from factorscope_tui.widgets.choice import Choice
 from factorscope_tui.workbench.reading import Reading
-
-if TYPE_CHECKING:
-    from factorscope.explore.timeline import SplitSummary
+lazy from factorscope.explore.timeline import SplitSummary
 
 _SPLITS = ("random", "time", "last", "new-items", "new-users")
 _HINTS = {
@@ -91,7 +89,7 @@ class SplitForm(SourceForm):
         elif answer.question is None:
             self._show(source, None, "")
 
-    def _show(self, source: Source | None, summary: "SplitSummary | None", error: str) -> None:
+    def _show(self, source: Source | None, summary: SplitSummary | None, error: str) -> None:
         chart, outcome = self.canvas("timeline"), self.canvas("outcome")
         self.canvas("command").paint(command, source)
         if error:  # the last timeline stays, so that it does not flicker while a date is typed
@@ -128,13 +126,11 @@ def _parsed(name: str, typed: str) -> str | float | None:
     return number
 
 
-def _summary(reading: Reading, source: Source) -> "SplitSummary":
-    from factorscope.explore.timeline import SplitSummary
-
+def _summary(reading: Reading, source: Source) -> SplitSummary:
     return SplitSummary.of(reading.split(source, reading.filtered(source)))
 
 
-def _outcome(summary: "SplitSummary | None", width: int, height: int) -> list[Line]:
+def _outcome(summary: SplitSummary | None, width: int, height: int) -> list[Line]:
     if not summary:
         return []
     drawn = lines.wrap(f"{summary.sizes}.", "", width)

@@ -13,7 +13,7 @@ from factorscope_tui.widgets.listing import Column, Row
 _MOST_FEATURES = 5
 
 
-def why(run: "fs.Run", person: Any, item: Any, history: "fs.Ratings | None" = None) -> TablePage:
+def why(run: fs.Run, person: Any, item: Any, history: fs.Ratings | None = None) -> TablePage:
     """The score as a sum, split by signal, by feature and by event, as far as the model can.
 
     `person` is a newcomer's ratings, or a user's id, whose events are taken from `history` if that is given.
@@ -54,7 +54,7 @@ def why(run: "fs.Run", person: Any, item: Any, history: "fs.Ratings | None" = No
     return TablePage([{"by": by} | row for by, rows in groups.items() for row in rows], columns, note, above)
 
 
-def _signal_name(model: "fs.Model", signal: str) -> str:
+def _signal_name(model: fs.Model, signal: str) -> str:
     """A signal is named after the setting for its weight, whose help says what it is."""
     setting = model.declared().get(signal)
     meaning = setting.help.partition("weight of ")[2] if setting else ""
@@ -65,7 +65,7 @@ def _parts(named: Iterable[tuple[str, float]]) -> list[Row]:
     return [{"part": name, "effect": value} for name, value in named]
 
 
-def _low_rating_note(model: "fs.Model", rows: list[Row]) -> str:
+def _low_rating_note(model: fs.Model, rows: list[Row]) -> str:
     """Why a low rating raised the score, if one of `rows` did."""
     train = model.fitted.train
     least = max((abs(row["effect"]) for row in rows), default=0) / 20
@@ -80,7 +80,7 @@ def _low_rating_note(model: "fs.Model", rows: list[Row]) -> str:
     return f"\n{text.title(lowest)} raises the score although it was rated {lowest['rating']:g}: {reason}"
 
 
-def _sum(name: str, found: "fs.Explanation") -> Line:
+def _sum(name: str, found: fs.Explanation) -> Line:
     parts = {"mean": found.mean, "user bias": found.user_bias, "item bias": found.item_bias}
     terms = {label: value for label, value in parts.items() if value}
     line: Line = [(f"{name} ", "muted"), (f"{found.score:z.{2 if terms else 3}f}", "bold accent")]

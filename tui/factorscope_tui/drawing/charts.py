@@ -5,6 +5,9 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+lazy import numpy as np
+lazy import plotext
+
 from factorscope_tui import text
 from factorscope_tui.drawing.lines import Line, centred, flow
 
@@ -40,8 +43,6 @@ class Chart(NamedTuple):
 
 def draw(chart: Chart, width: int, height: int) -> list[Line]:
     """The axis labels and the legend, then the plot. Call it from one thread only: plotext's figure is global."""
-    import plotext
-
     scale = math.log10 if chart.log else float
     usable = (
         one._replace(points=[(x, scale(y)) for x, y in one.points if math.isfinite(y) and (y > 0 or not chart.log)])
@@ -101,8 +102,6 @@ def _marks(series: Series) -> tuple[str, str, str]:
 
 def _beads(points: Sequence[tuple[float, float]], gap: float, phase: float) -> tuple[list[float], list[float]]:
     """Places along a line, `gap` apart. Each line has its own `phase`, so that beads do not cover each other."""
-    import numpy as np
-
     xs, ys = zip(*points, strict=True)
     places = np.arange(xs[-1] - phase * min(gap, xs[-1] - xs[0]), xs[0], -gap)
     return places.tolist(), np.interp(places, xs, ys).tolist()

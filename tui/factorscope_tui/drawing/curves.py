@@ -9,6 +9,7 @@ from factorscope_tui import text
 from factorscope_tui.drawing import metrics
 from factorscope_tui.drawing.charts import Chart, Series
 from factorscope_tui.drawing.heat import HeatMap
+lazy from factorscope.experiments.training import overfitting_from
 
 TRAIN, HELD_OUT = 1, 2  # indices into a point of a curve
 
@@ -39,8 +40,6 @@ def points(curve: Sequence[Any], place: int) -> list[tuple[float, float]]:
 
 def of_trace(trace: Trace, previous: Trace | None) -> Sequence[Chart]:
     """One chart of both RMSEs for a rating prediction model; the loss and the NDCG apart for a ranking model."""
-    from factorscope.experiments.training import overfitting_from
-
     if trace.charts:
         return trace.charts
     predicts_ratings = fs.MODELS[trace.model].gives == "stars"
@@ -93,7 +92,7 @@ def of_spectrum(spectrum: Any) -> tuple[Chart, Chart]:
     )
 
 
-def of_search(tuning: "fs.Tuning") -> Chart:
+def of_search(tuning: fs.Tuning) -> Chart:
     tried = [(number + 1, trial.value) for number, trial in sorted(tuning.done.items()) if trial.value is not None]
     pick = min if tuning.measure in ("rmse", "mae") else max
     best = [(x, pick(y for _, y in tried[: place + 1])) for place, (x, _) in enumerate(tried)]

@@ -2,13 +2,12 @@
 
 import textwrap
 from collections.abc import Mapping, Sequence
-from typing import TypeAlias
 
 from rich.cells import cell_len, set_cell_size
 
 from factorscope_tui import text
 
-Line: TypeAlias = list[tuple[str, str]]
+type Line = list[tuple[str, str]]
 
 
 def fit(words: str, width: int, right: bool = False) -> str:

@@ -1,14 +1,12 @@
 """What stands beside the map: the items nearest to the cursor, and the legend."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from factorscope_tui import text
 from factorscope_tui.drawing import lines, theme, wording
 from factorscope_tui.drawing.lines import Line
-
-if TYPE_CHECKING:
-    from factorscope.explore.axes import Axis
-    from factorscope.explore.projection import Projection
+lazy from factorscope.explore.axes import Axis
+lazy from factorscope.explore.projection import Projection
 
 
 def nearest(
@@ -38,7 +36,7 @@ def nearest(
     return [*content, *gap, *listed, *gap, *wanted]
 
 
-def axes(described: "list[Axis]", components: tuple[int, int], width: int, height: int) -> list[Line]:
+def axes(described: list[Axis], components: tuple[int, int], width: int, height: int) -> list[Line]:
     """What goes with each end of the two axes on the map, and how strong that correlation is."""
     drawn: list[Line] = []
     for direction, component in zip(("left to right", "bottom to top"), components if described else (), strict=False):
@@ -50,13 +48,7 @@ def axes(described: "list[Axis]", components: tuple[int, int], width: int, heigh
 
 
 def legend(
-    projection: "Projection",
-    colour: str,
-    isolated: int | None,
-    whose: str | None,
-    settled: bool,
-    width: int,
-    height: int,
+    projection: Projection, colour: str, isolated: int | None, whose: str | None, settled: bool, width: int, height: int
 ) -> list[Line]:
     """`whose` items are laid over the map. Once it has `settled`, the legend says how well it keeps groups together."""
     train, names = projection.train, projection.groups(colour)[1]

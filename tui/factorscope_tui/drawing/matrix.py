@@ -3,14 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from rich.cells import cell_len
 
 from factorscope_tui.drawing.lines import Line, fit, length
-
-if TYPE_CHECKING:
-    from factorscope.explore.factorization import FilledSlice, MatrixSlice
+lazy from factorscope.explore.factorization import FilledSlice, MatrixSlice
 
 _CELL, _GAP = 5, 2
 
@@ -176,7 +174,7 @@ def _weight(value: float) -> str:
     return f"{value:+z.2f}".replace("0.", ".") if abs(value) < 0.995 else f"{value:+.{int(abs(value) < 9.95)}f}"
 
 
-def _format(filled: "FilledSlice") -> str:
+def _format(filled: FilledSlice) -> str:
     return ".4f" if 0 < abs(filled.mean) < 0.1 else ".2f"  # returns are small
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from rich.cells import cell_len
@@ -11,10 +11,8 @@ from rich.cells import cell_len
 from factorscope_tui import text
 from factorscope_tui.drawing import theme
 from factorscope_tui.drawing.lines import Line, fit
-
-if TYPE_CHECKING:
-    from factorscope.explore.projection import Projection
-    from factorscope.kernels.arrays import Array
+lazy from factorscope.explore.projection import Projection
+lazy from factorscope.kernels.arrays import Array
 
 
 @dataclass(frozen=True)
@@ -27,20 +25,20 @@ class Scatter:
     centre: tuple[float, float]
 
     @cached_property
-    def unit(self) -> "Array":
+    def unit(self) -> Array:
         points = self.projection.points[
             :, [min(one, self.projection.points.shape[1]) - 1 for one in self.components]
         ].T.copy()
         low, span = points.min(axis=1, keepdims=True), np.ptp(points, axis=1, keepdims=True)
         return np.asarray((points - low + 1e-12) / (span + 2e-12))
 
-    def cells(self, width: int, height: int) -> tuple["Array", "Array"]:
+    def cells(self, width: int, height: int) -> tuple[Array, Array]:
         """Each item's column and row, which may lie outside the window."""
         x, y = (self.unit - np.array(self.centre, np.float32)[:, None]) * np.float32(self.zoom) + np.float32(0.5)
         return np.rint(x * (width - 1)).astype(np.int32), np.rint((1 - y) * (height - 1)).astype(np.int32)
 
     def nearest(
-        self, column: int, row: int, size: tuple[int, int], among: "Array", towards: tuple[int, int] = (0, 0)
+        self, column: int, row: int, size: tuple[int, int], among: Array, towards: tuple[int, int] = (0, 0)
     ) -> int | None:
         """The most rated of the items nearest to a cell; with `towards`, of those that lie that way."""
         columns, rows = self.cells(*size)

@@ -1,15 +1,13 @@
 """Marked runs against each other: bars with intervals, overlaid curves, and a scatter of two metrics."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import factorscope as fs
 from factorscope_tui.drawing import charts, curves, lines, metrics
 from factorscope_tui.drawing.charts import Chart, Series
 from factorscope_tui.drawing.lines import Line
-
-if TYPE_CHECKING:
-    from factorscope.experiments.standings import Standing
+lazy from factorscope.experiments.standings import Standing
 
 LETTERS = "ABCDEF"  # one for each marked run, so that colour is never the only difference
 _VERDICT = 14  # cells
@@ -31,9 +29,7 @@ class Entry(NamedTuple):
         return f"g{LETTERS.index(self.letter)}"
 
 
-def intervals(
-    entries: Sequence[Entry], found: Mapping[str, Sequence["Standing"]], width: int, height: int
-) -> list[Line]:
+def intervals(entries: Sequence[Entry], found: Mapping[str, Sequence[Standing]], width: int, height: int) -> list[Line]:
     """For each metric, a row for each run with the best first. NDCG has bars from 0; RMSE has a zoomed axis."""
     by_run = {entry.run: entry for entry in entries}
     names = min(max(len(entry.name) for entry in entries), width * 3 // 8)
@@ -66,13 +62,13 @@ def _whiskers(low: int, value: int, high: int, fill: str) -> str:
     return "".join(cells)
 
 
-def _verdict(standing: "Standing") -> tuple[str, str]:
+def _verdict(standing: Standing) -> tuple[str, str]:
     if standing.behind is None:
         return "best", "bold good"
     return ("ties with best", "good") if standing.ties else (f"{abs(standing.behind.difference):.4f} worse", "muted")
 
 
-def curve_metric(run: "fs.Run") -> str:
+def curve_metric(run: fs.Run) -> str:
     return "rmse" if run.kind.gives == "stars" else "ndcg@10"
 
 
@@ -92,10 +88,10 @@ def overlaid(entries: Sequence[Entry], metric: str, width: int, height: int) -> 
     return charts.draw(chart, width, height)
 
 
-def scatter(entries: Sequence[Entry], runs: Sequence["fs.Run"], x: str, y: str, width: int, height: int) -> list[Line]:
+def scatter(entries: Sequence[Entry], runs: Sequence[fs.Run], x: str, y: str, width: int, height: int) -> list[Line]:
     """Each marked run as its letter, and the other runs as dots."""
 
-    def point(run: "fs.Run") -> list[tuple[float, float]]:
+    def point(run: fs.Run) -> list[tuple[float, float]]:
         row = run.row()
         return [(row[x], row[y])] if x in row and y in row else []
 

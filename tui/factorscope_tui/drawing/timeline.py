@@ -1,18 +1,13 @@
 """The training and the test events over time, as two bar charts on one scale, with the cut marked."""
 
-from typing import TYPE_CHECKING
-
 from factorscope_tui.drawing.lines import Line, fit, upright
-
-if TYPE_CHECKING:
-    from factorscope.explore.timeline import Timeline
+lazy from factorscope.dataset.moments import as_text
+lazy from factorscope.explore.timeline import Timeline
 
 _MARGIN = 6
 
 
-def draw(timeline: "Timeline", width: int, height: int) -> list[Line]:
-    from factorscope.dataset.moments import as_text
-
+def draw(timeline: Timeline, width: int, height: int) -> list[Line]:
     periods, rows = max(width - _MARGIN, 1), max((height - 2) // 2, 1)
     sides = timeline.counts(periods)
     most = max(map(max, sides))

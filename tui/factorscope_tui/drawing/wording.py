@@ -1,10 +1,8 @@
 """Headings in the data's own words: a grocer's items are bought, and belong to departments."""
 
 import re
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from factorscope import Ratings
+lazy from factorscope import Ratings
 
 # What users did, by the words in the names of the columns that were read. The first that fits is taken.
 _VERBS = {
@@ -14,7 +12,7 @@ _VERBS = {
 }
 
 
-def verb(train: "Ratings") -> str:
+def verb(train: Ratings) -> str:
     """What a user has done with the items of their history."""
     columns = str(train.read_notes.get("columns", "")).lower()
     if train.kind == "ratings":
@@ -25,11 +23,11 @@ def verb(train: "Ratings") -> str:
     return next(known, "Seen" if train.events.baskets is None else "Bought")
 
 
-def group(train: "Ratings") -> str:
+def group(train: Ratings) -> str:
     """The name of the column that the items are grouped by, such as "genres" or "department"."""
     return (train.item_features and train.item_features.group) or "group"
 
 
-def raters(train: "Ratings") -> str:
+def raters(train: Ratings) -> str:
     """What an item's popularity counts."""
     return "ratings" if train.kind == "ratings" else "users"

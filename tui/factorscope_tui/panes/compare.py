@@ -20,6 +20,7 @@ from factorscope_tui.source import Source
 from factorscope_tui.widgets.canvas import Canvas
 from factorscope_tui.widgets.listing import Column, Listing, Row, plain
 from factorscope_tui.workbench import tasks
+lazy from factorscope.evaluation.split import few_users_caution
 
 _WIDTH_NEEDED = {"recall": 100, "mae": 110, "map": 120, "hit": 130, "mrr": 140}  # of the table, to show a metric
 _STORED = (
@@ -57,12 +58,12 @@ class ComparePane(Pane):
         yield Canvas("verdict", "box")
 
     @property
-    def run(self) -> "fs.Run | None":
+    def run(self) -> fs.Run | None:
         row = self.listing("runs").row
         return next((run for run in self.state.runs if row and run.id == row["run"]), None)
 
     @property
-    def picked(self) -> "fs.Run":
+    def picked(self) -> fs.Run:
         """For the actions that `allows` lets through only with a run under the cursor."""
         run = self.run
         assert run
@@ -118,8 +119,6 @@ class ComparePane(Pane):
 
     def _findings(self, best: dict[str, Row]) -> list[Line]:
         """Which runs win, after a caution if few users decide it; and what the sorted column means."""
-        from factorscope.evaluation.split import few_users_caution
-
         if not len(self.data.split.test):
             return [[("Nothing is held out, so these runs have no metrics.", "muted")]]
         questions = {"rmse": "returns" if self.data.kind == "prices" else "ratings", f"ndcg@{self.data.k}": "ranking"}
@@ -215,7 +214,7 @@ def _column(name: str, best: Row) -> Column:
     )
 
 
-def _verdict(findings: list[Line], run: "fs.Run | None", kind: str, learnt: str, width: int, height: int) -> list[Line]:
+def _verdict(findings: list[Line], run: fs.Run | None, kind: str, learnt: str, width: int, height: int) -> list[Line]:
     if not run:
         return findings
     command = f"factorscope map {run.id}" if kind == "prices" else f"factorscope recommend {run.id} --user ID"
@@ -223,7 +222,7 @@ def _verdict(findings: list[Line], run: "fs.Run | None", kind: str, learnt: str,
     return [*findings, [("In a shell: ", "muted"), (command, "primary")], [(settings, "muted")]]
 
 
-def _signal_shares(run: "fs.Run") -> str:
+def _signal_shares(run: fs.Run) -> str:
     shares = ", ".join(f"{text.safe(name)} {share:.0%}" for name, share in tasks.signal_shares(run.model).items())
     return shares and f"Learnt: {shares}"
 
@@ -240,7 +239,7 @@ def _matching(rows: Callable[[], Sequence[Row]], typed: str) -> list[Row]:
     return [row for row in rows() if all(word in " ".join(row.values()).lower() for word in typed.lower().split())]
 
 
-def _breakdown(run: "fs.Run") -> TablePage:
+def _breakdown(run: fs.Run) -> TablePage:
     frame = run.evaluation().breakdown()
     columns = [plain(name, 10, right=name != "by") for name in frame.columns]
     return TablePage(text.records(frame), columns, "Users and items are grouped by their number of training ratings.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -19,9 +19,7 @@ from factorscope_tui.widgets import items
 from factorscope_tui.widgets.canvas import Canvas
 from factorscope_tui.widgets.listing import Column, Listing, Row
 from factorscope_tui.workbench import tasks
-
-if TYPE_CHECKING:
-    from factorscope.explore.factorization import PrincipalFactors
+lazy from factorscope.explore.factorization import PrincipalFactors
 
 _RANKS = (0, 1, 2, 3, 4, 5, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 256, 512)
 _SIDE_BY_SIDE = "svd", "funk"
@@ -103,7 +101,7 @@ class FactorsPane(Pane, can_focus=True):
         box.styles.height = 4 + len(models)
         box.paint(_sums, models, errors, rank, self.cursor)
 
-    def _error(self, number: int, principal: "PrincipalFactors", rank: int) -> str:
+    def _error(self, number: int, principal: PrincipalFactors, rank: int) -> str:
         question = principal, self.data.split, min(rank, principal.rank)
         answer = self.ask(f"error {number}", _error, *question)
         if answer.question != (_error, question) or not answer.value:  # never the figure of another rank
@@ -180,11 +178,11 @@ def _named_slice(data: Data) -> NamedSlice:
     return NamedSlice(found, data.kind, [text.safe(user) for user in train.users.values.take(found.users)], titles)
 
 
-def _model(data: Data, run: "fs.Run") -> "tuple[PrincipalFactors, ModelSlice]":
+def _model(data: Data, run: fs.Run) -> tuple[PrincipalFactors, ModelSlice]:
     return tasks.model_slice(run.model, data)
 
 
-def _error(principal: "PrincipalFactors", split: "fs.Split", rank: int) -> tuple[str, float] | None:
+def _error(principal: PrincipalFactors, split: fs.Split, rank: int) -> tuple[str, float] | None:
     return principal.error(split, rank)
 
 
@@ -202,9 +200,7 @@ def _sums(
     return drawn
 
 
-def _axes(run: "fs.Run") -> "tuple[PrincipalFactors, list[Row]]":
-    from factorscope.explore.factorization import PrincipalFactors
-
+def _axes(run: fs.Run) -> tuple[PrincipalFactors, list[Row]]:
     principal = PrincipalFactors.of(run.model)
     return principal, [
         {"factor": number + 1, "variance": float(principal.shares[number]), "low": axis.low, "high": axis.high}
@@ -214,7 +210,7 @@ def _axes(run: "fs.Run") -> "tuple[PrincipalFactors, list[Row]]":
     ]
 
 
-def _people(principal: "PrincipalFactors", user: int, my_ratings: list[tuple[str, float]]) -> dict[str, list[float]]:
+def _people(principal: PrincipalFactors, user: int, my_ratings: list[tuple[str, float]]) -> dict[str, list[float]]:
     """How far the selected user (U) and you (Y) lean along each axis."""
     vectors: dict[str, Any] = {"U": next(iter(principal.user_vectors(slice(user, user + 1))), None)}
     vectors["Y"] = principal.newcomer_vector(dict(my_ratings)) if my_ratings else None

@@ -39,7 +39,7 @@ class ListsPane(Pane):
         raise NotImplementedError
 
     @property
-    def history(self) -> "fs.Ratings | None":
+    def history(self) -> fs.Ratings | None:
         """The events that the list in view goes by, where those are not the user's training events."""
         return None
 
@@ -102,14 +102,14 @@ class ListsPane(Pane):
         self.shell.show_pane("map")
 
 
-def _costs(run: "fs.Run", niche: float) -> str:
+def _costs(run: fs.Run, niche: float) -> str:
     if len(found := fs.dial(run.model, run.test, (0, niche))) < 2 or not found["ndcg"][0]:
         return ""
     change = found.iloc[1] / found.iloc[0] - 1
     return f": NDCG {change['ndcg']:+.0%}, coverage {change['coverage']:+.0%}"
 
 
-def _dial(run: "fs.Run") -> TablePage:
+def _dial(run: fs.Run) -> TablePage:
     rows = text.records(fs.dial(run.model, run.test))
 
     def gauge(name: str, title: str, role: str) -> Column:

@@ -1,7 +1,7 @@
 """Pane 4: the items, placed by what the model has learnt."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from textual import events
 from textual.app import ComposeResult
@@ -17,10 +17,10 @@ from factorscope_tui.panes.base import Pane
 from factorscope_tui.panes.map_items import Marked
 from factorscope_tui.widgets.canvas import Canvas
 from factorscope_tui.widgets.listing import Row
-
-if TYPE_CHECKING:
-    from factorscope.explore.projection import Projection
-    from factorscope_tui.drawing.scatter import Scatter
+lazy from factorscope.explore.described import DESCRIBED_ID
+lazy from factorscope.explore.projection import Projection
+lazy from factorscope_tui.drawing import scatter
+lazy from factorscope_tui.drawing.scatter import Scatter
 
 _SIZES = (400, 1_000, 5_000, None, 100)
 _MIDDLE = 0.5, 0.5
@@ -70,7 +70,7 @@ class MapPane(Pane, can_focus=True):
     most, colour, normalize, with_new = _SIZES[0], "genre", True, False
     components, zoom, centre = (1, 2), 1.0, _MIDDLE
     isolated: int | None = None
-    scatter: "Scatter | None" = None
+    scatter: Scatter | None = None
     _followed: Any = None
     _audience: list[Row] = []  # noqa: RUF012
 
@@ -82,8 +82,6 @@ class MapPane(Pane, can_focus=True):
         yield Canvas("legend")
 
     def draw(self) -> None:
-        from factorscope_tui.drawing import scatter
-
         state, plane, near = self.state, self.canvas("plane"), self.canvas("near")
         mapped, error = self._mapped()
         marked, answer = self._marked(mapped), None
@@ -114,7 +112,7 @@ class MapPane(Pane, can_focus=True):
         near.label("Nearest")
         near.paint(margins.nearest, marked.near, wording.raters(projection.train), self._audience * is_described)
 
-    def _mapped(self) -> "tuple[map_items.Mapped | None, str]":
+    def _mapped(self) -> tuple[map_items.Mapped | None, str]:
         """The run in view or, once an item is described, its model with that item; or why there is none."""
         state, self._audience = self.state, []
         if not (state.run and state.description):
@@ -127,7 +125,7 @@ class MapPane(Pane, can_focus=True):
         described, self._audience = answer.value
         return described, ""
 
-    def _marked(self, mapped: "map_items.Mapped | None") -> Marked:
+    def _marked(self, mapped: map_items.Mapped | None) -> Marked:
         state, run, near = self.state, self.state.run, None
         if mapped and state.item is not None:
             near = self.ask("near", map_items.neighbours, mapped, state.item).value
@@ -138,7 +136,7 @@ class MapPane(Pane, can_focus=True):
         seen, listed = self.ask("overlay", map_items.overlay, run, person, state.n).value or ([], [])
         return Marked(near or [], seen, listed, whose)
 
-    def _footnote(self, projection: "Projection | None") -> str:
+    def _footnote(self, projection: Projection | None) -> str:
         """The axes' shares of the variance, once they have settled, and how the view differs from the usual one."""
         notes = []
         if projection:
@@ -152,7 +150,7 @@ class MapPane(Pane, can_focus=True):
             notes.append("raw")
         return "  ".join(notes)
 
-    def _look_at(self, wanted: "Scatter") -> None:
+    def _look_at(self, wanted: Scatter) -> None:
         """Keep the view that is there if it is the same, and bring a cursor that has moved into the window."""
         self.scatter = self.scatter if wanted == self.scatter else wanted
         if (place := self._place) is not None and self._followed != (self.state.item, self.zoom, self.components):
@@ -273,8 +271,6 @@ class MapPane(Pane, can_focus=True):
 
 
 def _described_id() -> str:
-    from factorscope.explore.described import DESCRIBED_ID
-
     return DESCRIBED_ID
 
 

@@ -1,19 +1,17 @@
 """The items that stand out on the map, and the engine calls behind the Map pane. Those run off the UI thread."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import factorscope as fs
 from factorscope_tui import text
 from factorscope_tui.dialogs.table import TablePage
 from factorscope_tui.widgets import items
 from factorscope_tui.widgets.listing import Row, plain
+lazy from factorscope.explore.described import DescribedItem
+lazy from factorscope.explore.projection import Projection, new_items
+lazy from factorscope_tui.drawing.scatter import Mark
 
-if TYPE_CHECKING:
-    from factorscope.explore.described import DescribedItem
-    from factorscope.explore.projection import Projection
-    from factorscope_tui.drawing.scatter import Mark
-
-Mapped: TypeAlias = "fs.Run | DescribedItem"  # either has the model whose items are on the map
+type Mapped = "fs.Run | DescribedItem"  # either has the model whose items are on the map
 
 
 class Marked(NamedTuple):
@@ -26,9 +24,7 @@ class Marked(NamedTuple):
     def items(self) -> list[Any]:
         return [*self.seen, *self.listed, *(row["item"] for row in self.near)]
 
-    def on(self, projection: "Projection", cursor: Any) -> "tuple[Mark, ...]":
-        from factorscope_tui.drawing.scatter import Mark
-
+    def on(self, projection: Projection, cursor: Any) -> tuple[Mark, ...]:
         looks = [(item, "★", "bold accent", False) for item in self.listed]
         looks += [(item, "✓", "bold good", len(self.seen) <= 12) for item in self.seen]
         looks += [(row["item"], str(row["rank"]), "reverse bold", False) for row in self.near[1:]]
@@ -38,12 +34,8 @@ class Marked(NamedTuple):
         return tuple(Mark(int(place), *look[1:]) for place, look in zip(places, looks, strict=True) if place >= 0)
 
 
-def project(
-    mapped: Mapped, most: int | None, normalize: bool, include: list[Any], new: bool
-) -> "tuple[str, Projection]":
+def project(mapped: Mapped, most: int | None, normalize: bool, include: list[Any], new: bool) -> tuple[str, Projection]:
     """`new` adds items with no training events: all of them, or a quarter as many as `most`."""
-    from factorscope.explore.projection import new_items
-
     model = mapped.model
     projection = fs.project(model, most, normalize, include + (new_items(model, most and most // 4) if new else []))
     projection.agreement, projection.axes, [projection.groups(by) for by in projection.colourings]
@@ -59,16 +51,14 @@ def neighbours(mapped: Mapped, item: Any) -> list[Row]:
     return text.records(train.about([item])) + text.records(near)
 
 
-def overlay(run: "fs.Run", person: Any, n: int) -> tuple[list[Any], list[Any]]:
+def overlay(run: fs.Run, person: Any, n: int) -> tuple[list[Any], list[Any]]:
     if isinstance(person, dict):
         return list(person), run.model.recommend_for(person, n, skip_dislikes=True)["item"].tolist()
     return run.history(person)["item"].tolist(), run.recommend([person], n, unknown="popular")["item"].tolist()
 
 
-def describe(run: "fs.Run", description: dict[str, str]) -> "tuple[DescribedItem, list[Row]]":
+def describe(run: fs.Run, description: dict[str, str]) -> tuple[DescribedItem, list[Row]]:
     """The item, and the users who would want it most."""
-    from factorscope.explore.described import DescribedItem
-
     described = DescribedItem.of(run.model, description)
     return described, text.records(described.audience())
 
@@ -80,7 +70,7 @@ def audience(rows: list[Row]) -> TablePage:
     return TablePage(rows, columns, note)
 
 
-def ends(projection: "Projection", components: tuple[int, int]) -> TablePage:
+def ends(projection: Projection, components: tuple[int, int]) -> TablePage:
     rows: list[Row] = []
     for component in (min(one, projection.points.shape[1]) for one in components):
         low, high = (map(text.title, text.records(end)) for end in projection.ends(component, 7))

@@ -1,11 +1,12 @@
 """Pane 6: rate a few items, and get a list of your own."""
 
 from functools import partial
-from typing import Any, ClassVar, NamedTuple, TypeAlias
+from typing import Any, ClassVar, NamedTuple
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container
+lazy import pandas as pd
 
 import factorscope as fs
 from factorscope_tui import text
@@ -22,7 +23,7 @@ from factorscope_tui.workbench.questions import Answer
 _LIKED = Column("", lambda row: "✓", 1, role="accent")
 _UNUSED = Column("", lambda row: "" if row["used"] else "!", 1, role="error")
 # Ratings as a list, the latest last. Two dicts in different orders are equal, and would be taken for one question.
-_InOrder: TypeAlias = list[tuple[str, float]]
+type _InOrder = list[tuple[str, float]]
 
 
 class _MyLists(NamedTuple):
@@ -145,15 +146,13 @@ class MePane(ListsPane):
 
 def _rated(data: Data, in_order: _InOrder, used: dict[str, float]) -> list[Row]:
     """The user's ratings of items in this data, the latest first, with those that do not fit its scale."""
-    import pandas as pd
-
     my_ratings = dict(in_order)
     train, ids = data.split.train, list(my_ratings)
     columns = {"item": train.items.as_stored(ids), "rating": my_ratings.values(), "used": [one in used for one in ids]}
     return text.records(train.titled(pd.DataFrame(columns)[train.items.find(ids) >= 0][::-1]))
 
 
-def _lists(run: "fs.Run", in_order: _InOrder, n: int, filters: dict[str, Any]) -> _MyLists:
+def _lists(run: fs.Run, in_order: _InOrder, n: int, filters: dict[str, Any]) -> _MyLists:
     model, my_ratings = run.model, dict(in_order)
     top = model.recommend_for(my_ratings, n, stars=True, skip_dislikes=True, **filters)
     personal, top = top.attrs["basis"] == "ratings", model.fitted.train.titled(top, new=True)

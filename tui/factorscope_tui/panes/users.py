@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -17,9 +17,7 @@ from factorscope_tui.panes.lists import LIST_BINDINGS, ListsPane
 from factorscope_tui.widgets import items
 from factorscope_tui.widgets.canvas import Canvas
 from factorscope_tui.widgets.listing import Column, Listing, Row
-
-if TYPE_CHECKING:
-    from factorscope.explore.replay import Replay, ReplayStep
+lazy from factorscope.explore.replay import SEARCHED_RANKS, Replay, ReplayStep
 
 _USERS = (Column("", lambda row: text.safe(row["user"])),)
 _HELD_OUT = Column("", lambda row: "held out" * row["held_out"], 8, role="faint", min_table_width=72)
@@ -43,7 +41,7 @@ _LEAKS = {
 class _Everyone(Sequence[Row]):
     """Rows that are made as they are looked at."""
 
-    def __init__(self, train: "fs.Ratings") -> None:
+    def __init__(self, train: fs.Ratings) -> None:
         self.train = train
 
     def __len__(self) -> int:
@@ -162,7 +160,7 @@ class UsersPane(ListsPane):
         self.canvas("step").paint(_outcome, event, step.rank, step.taken, sum(row["hit"] for row in listed), step.leak)
 
     @property
-    def history(self) -> "fs.Ratings | None":
+    def history(self) -> fs.Ratings | None:
         if self.view == "timeline" and self._history and self._history.rows:
             return self._history.replay.before(self.listing("seen").cursor)
         return None
@@ -199,12 +197,12 @@ class UsersPane(ListsPane):
         self.app.push_screen(form)
 
 
-def _day(run: "fs.Run", date: str) -> list[Row]:
+def _day(run: fs.Run, date: str) -> list[Row]:
     returns = run.history(date)
     return text.records(returns.assign(expected=run.model.predict(date, returns["item"])))
 
 
-def _lists(run: "fs.Run", user: Any, n: int, filters: dict[str, Any], evaluated: bool) -> _Lists:
+def _lists(run: fs.Run, user: Any, n: int, filters: dict[str, Any], evaluated: bool) -> _Lists:
     top = run.as_evaluated(user, n) if evaluated else run.recommend([user], n, unknown="popular", **filters)
     basis = top.pop("basis").tolist() if "basis" in top else []
     how = f"as evaluated (✓ hits: {top['hit'].sum()})" if evaluated else f"by {run.model.title}"
@@ -215,16 +213,14 @@ def _lists(run: "fs.Run", user: Any, n: int, filters: dict[str, Any], evaluated:
     return _Lists(user, how, evaluated, seen, listed)
 
 
-def _history(split: "fs.Split", user: Any) -> _History:
-    from factorscope.explore.replay import Replay
-
+def _history(split: fs.Split, user: Any) -> _History:
     replay = Replay.of(split, user)
     return _History(replay, text.records(replay.frame))
 
 
 def _step(
-    history: _History, run: "fs.Run", event: int, n: int, filters: dict[str, Any]
-) -> "tuple[str, list[Row], Row, ReplayStep]":
+    history: _History, run: fs.Run, event: int, n: int, filters: dict[str, Any]
+) -> tuple[str, list[Row], Row, ReplayStep]:
     """The heading and the rows of the list before an event, that event, and how it fared."""
     step = history.replay.step(run.model, event, n, **filters)
     basis = f"from {step.earlier:,} earlier event{'s' * (step.earlier > 1)}" if step.earlier else "by popularity"
@@ -234,8 +230,6 @@ def _step(
 
 def _outcome(event: Row, rank: int | None, taken: int, hits: int, leak: str, width: int, height: int) -> list[Line]:
     """What was taken next and where the list had it, and whether that is a fair test."""
-    from factorscope.explore.replay import SEARCHED_RANKS
-
     place = f", at rank {rank}" if rank else f", not in the top {SEARCHED_RANKS}"
     basket = f"; hits: {hits} of {taken} items" if taken > 1 else ""
     title = lines.fit(text.title(event), max(width - len(place + basket) - 6, 8)).rstrip()

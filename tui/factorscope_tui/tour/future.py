@@ -26,7 +26,7 @@ class Result(NamedTuple):
     users: int  # on how many it was measured
 
 
-def compare(ratings: "fs.Ratings", add: Callable[[Result], None], job: Job) -> None:
+def compare(ratings: fs.Ratings, add: Callable[[Result], None], job: Job) -> None:
     """Train each model on each split, with default settings. Nothing is saved."""
     if len(ratings) > _MOST_EVENTS:
         ratings = ratings.filter(sample=max(round(ratings.shape[0] * _MOST_EVENTS / len(ratings)), 2))

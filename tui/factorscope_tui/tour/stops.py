@@ -238,7 +238,7 @@ class _Lesson:
         return Stop(title, "compare", caption, models, partial(setattr, self.state, "order", metric))
 
 
-def _reason(run: "fs.Run", user: Any) -> str:
+def _reason(run: fs.Run, user: Any) -> str:
     """A sentence on the user's first recommendation."""
     if not (top := text.records(run.recommend([user], 1))):
         return ""

@@ -1,7 +1,7 @@
 """A table with a cursor. Only the rows in view are drawn, so it may have millions."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, NamedTuple, TypeAlias
+from typing import Any, ClassVar, NamedTuple
 
 from textual import events
 from textual.binding import Binding, BindingType
@@ -10,7 +10,7 @@ from factorscope_tui import text
 from factorscope_tui.drawing.lines import Line, centred, fit
 from factorscope_tui.widgets.canvas import Canvas
 
-Row: TypeAlias = dict[str, Any]
+type Row = dict[str, Any]
 
 
 class Column(NamedTuple):

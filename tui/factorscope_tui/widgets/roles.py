@@ -1,7 +1,7 @@
 """The first rows of a table, with each column's role above it and a cursor that moves from column to column."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from rich.cells import cell_len
 from textual.binding import Binding, BindingType
@@ -9,9 +9,7 @@ from textual.binding import Binding, BindingType
 from factorscope_tui import text
 from factorscope_tui.drawing.lines import Line, fit, flow
 from factorscope_tui.widgets.canvas import Canvas
-
-if TYPE_CHECKING:
-    from factorscope.explore.preview import Preview
+lazy from factorscope.explore.preview import Preview
 
 _KEYS = {"u": "user", "i": "item", "r": "rating", "t": "time", "e": "type", "b": "basket", "x": "unused"}
 _WIDEST = 22
@@ -36,7 +34,7 @@ class RoleTable(Canvas, can_focus=True):
         self.cursor = self._left = 0
         self._assigned, self._drawing = assigned, (self._draw, ())
 
-    def show(self, preview: "Preview | None") -> None:
+    def show(self, preview: Preview | None) -> None:
         if preview is not self.preview:
             self.preview = preview
             self.action_move(0)

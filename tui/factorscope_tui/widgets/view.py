@@ -1,7 +1,7 @@
 """What panes and dialogs have in common, and all that they may know of the app."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Protocol, TypeVar, cast
+from typing import Any, Protocol, cast
 
 from textual.dom import DOMNode
 
@@ -10,8 +10,6 @@ from factorscope_tui.widgets.canvas import Canvas
 from factorscope_tui.widgets.listing import Listing, Row
 from factorscope_tui.workbench.actions import Workbench
 from factorscope_tui.workbench.questions import Answer
-
-Value = TypeVar("Value")
 
 
 class Shell(Protocol):
@@ -50,7 +48,7 @@ class View(DOMNode):
     def listing(self, id: str) -> Listing:
         return self.query_one(f"#{id}", Listing)
 
-    def ask(self, topic: str, function: Callable[..., Value], *args: Any) -> Answer[Value]:
+    def ask[Value](self, topic: str, function: Callable[..., Value], *args: Any) -> Answer[Value]:
         """The latest answer on a topic, at once. If it is not `function(*args)`, a worker computes that."""
         return self.workbench.questions.ask((self.id or id(self), topic), function, *args)
 

@@ -11,6 +11,7 @@ from factorscope_tui.state import Data, Message, State
 from factorscope_tui.workbench import tasks
 from factorscope_tui.workbench.jobs import Job
 from factorscope_tui.workbench.training import TrainingActions
+lazy from factorscope.store.profile import Profile, apply
 
 # The models trained at start-up: the first for its learning curve, the last for its top-N lists and its map.
 AT_START = {"ratings": ("funk", "ials"), "counts": ("ials",), "prices": ("svd",)}
@@ -21,7 +22,7 @@ class Workbench(TrainingActions):
         self,
         source: Source,
         then: Callable[[], object] = lambda: None,
-        ask: Callable[["fs.AmbiguousDataError"], object] | None = None,
+        ask: Callable[[fs.AmbiguousDataError], object] | None = None,
     ) -> None:
         """Until the new source is read, the old one stays, and it stays for good if that fails.
 
@@ -44,9 +45,7 @@ class Workbench(TrainingActions):
         self.loading.cancel()
         self.loading.add(f"Opening {source.path}", load)
 
-    def _opened(self, data: Data, runs: list["fs.Run"], problems: list[str]) -> None:
-        from factorscope.store.profile import Profile
-
+    def _opened(self, data: Data, runs: list[fs.Run], problems: list[str]) -> None:
         self.cancel()
         self.questions.forget()
         first, last = AT_START[data.kind][0], AT_START[data.kind][-1]
@@ -84,8 +83,6 @@ class Workbench(TrainingActions):
 
     def rate(self, changes: Mapping[Any, float | None]) -> None:
         """Set the user's own ratings, or remove them with None. If saving fails, they count until the app ends."""
-        from factorscope.store.profile import Profile, apply
-
         state = self.state
         state.my_ratings = apply(state.my_ratings, changes)
         latest = {str(item): rating for item, rating in changes.items()}
@@ -97,10 +94,10 @@ class Workbench(TrainingActions):
 
         self.write(partial(Profile(self.data.profile).update, sent), saved)
 
-    def rename(self, run: "fs.Run", name: str) -> None:
+    def rename(self, run: fs.Run, name: str) -> None:
         self.write(partial(fs.Runs().rename, run.id, name), lambda _: setattr(run, "name", name.strip()))
 
-    def delete(self, run: "fs.Run") -> None:
+    def delete(self, run: fs.Run) -> None:
         state, name = self.state, self.state.name_of(run)
 
         def remove_file() -> None:

@@ -58,7 +58,7 @@ class Background:
     def write(self, save: Callable[[], Any], then: Callable[[Any], object] = lambda _: None) -> None:
         """Call `save` off the UI thread, as it may wait for a file lock, and pass its result to `then` on it."""
 
-        def finish(saved: "Future[Any]") -> None:
+        def finish(saved: Future[Any]) -> None:
             self.pending_writes -= 1
             self.fail(error) if (error := saved.exception()) else then(saved.result())
 
@@ -73,7 +73,7 @@ class Background:
         """Store some fields of `Preferences`."""
         self.write(partial(preferences.update, **changes))
 
-    def select_run(self, run: "fs.Run | None") -> None:
+    def select_run(self, run: fs.Run | None) -> None:
         self.state.run = run
         for other in self.state.runs:
             if other is not run:

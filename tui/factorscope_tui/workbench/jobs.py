@@ -10,10 +10,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from time import monotonic
-from typing import Any, TypeAlias
+from typing import Any
+
+lazy from factorscope.errors import FactorscopeError
 
 # Hands a function to the UI thread. The flag says that the user is waiting for it, so the redraw is urgent.
-Post: TypeAlias = Callable[[Callable[[], None], bool], None]
+type Post = Callable[[Callable[[], None], bool], None]
 
 _REPORT_INTERVAL = 0.1  # seconds
 
@@ -24,8 +26,6 @@ class Cancelled(Exception):
 
 def error_message(error: BaseException) -> str:
     """What to show for an error. The text of an unexpected one is left out, as it may hold the user's data."""
-    from factorscope.errors import FactorscopeError
-
     if isinstance(error, FactorscopeError):
         return str(error)
     if isinstance(error, MemoryError):
@@ -36,7 +36,7 @@ def error_message(error: BaseException) -> str:
 @dataclass(eq=False)
 class Job:
     label: str
-    work: Callable[["Job"], object]
+    work: Callable[[Job], object]
     post: Post
     doing: str = ""  # the last progress message
     key: object = None  # equal for jobs that would do the same work

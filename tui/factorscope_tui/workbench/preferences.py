@@ -8,6 +8,7 @@ import msgspec
 from factorscope.errors import StoreError
 from factorscope_data import folders
 from factorscope_tui.source import READING, Source
+lazy from factorscope.store import atomic
 
 REMEMBERED = tuple(name for name in READING if name != "repeats")  # a flag could not be turned off again
 _MOST_SOURCES = 200
@@ -37,8 +38,6 @@ def load() -> Preferences:
 
 def update(**changes: Any) -> None:
     """Store some preferences. This waits for a file lock, so call it through `Workbench.remember`."""
-    from factorscope.store import atomic
-
     with suppress(StoreError), atomic.locked(folder := folders.home() / "app"):
         atomic.write_json(folder / "preferences.json", msgspec.to_builtins(msgspec.structs.replace(load(), **changes)))
 

@@ -4,16 +4,15 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import partial
 from time import monotonic
-from typing import Any, Generic, TypeAlias, TypeVar
+from typing import Any
 
 from factorscope_tui.workbench.jobs import Post, error_message
 
-StartWorker: TypeAlias = Callable[[Callable[[], None]], object]
-Value = TypeVar("Value")
+type StartWorker = Callable[[Callable[[], None]], object]
 
 
 @dataclass(frozen=True, eq=False)
-class Answer(Generic[Value]):
+class Answer[Value]:
     question: Any = None  # the (function, arguments) that this answers; None before the first answer
     value: Value | None = None
     error: str = ""
@@ -27,7 +26,7 @@ class Questions:
         self._answers: dict[Any, Answer[Any]] = {}
         self.busy: dict[Hashable, float] = {}  # the start time of each topic that is being computed
 
-    def ask(self, topic: tuple[Hashable, str], function: Callable[..., Value], *args: Any) -> Answer[Value]:
+    def ask[Value](self, topic: tuple[Hashable, str], function: Callable[..., Value], *args: Any) -> Answer[Value]:
         """Return the topic's latest answer at once. If it is not `function(*args)`, compute that and then redraw."""
         answer = self._answers.get(topic, Answer())
         if answer.question != (function, args) and topic not in self.busy:

@@ -10,7 +10,7 @@ from factorscope_tui.source import FILTERS, SPLIT, Source
 Progress = Callable[[str, float], object]
 
 
-def stored_run(name: str) -> "fs.Run | None":
+def stored_run(name: str) -> fs.Run | None:
     return next((run for run in fs.Runs() if name in (run.id, run.name)), None)
 
 
@@ -33,11 +33,11 @@ class Reading:
         split = run.as_split()
         return cls(replace(split.train.followed_by(split.test), split_rule=None), run, split)
 
-    def filtered(self, source: Source) -> "fs.Ratings":
+    def filtered(self, source: Source) -> fs.Ratings:
         adds_repeats = source.repeats and not self.ratings.repeats
         return source.filter(replace(self.ratings, repeats=True) if adds_repeats else self.ratings)
 
-    def split(self, source: Source, filtered: "fs.Ratings", progress: Progress | None = None) -> "fs.Split":
+    def split(self, source: Source, filtered: fs.Ratings, progress: Progress | None = None) -> fs.Split:
         """A run keeps its own split unless `source` asks for another."""
         if self.run_split and not source.given("repeats", *FILTERS, *SPLIT):
             return self.run_split

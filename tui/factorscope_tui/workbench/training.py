@@ -12,16 +12,20 @@ from factorscope_tui.state import State
 from factorscope_tui.workbench import tasks
 from factorscope_tui.workbench.background import Background
 from factorscope_tui.workbench.jobs import Job
+lazy from factorscope.experiments.comparison import suitable
+lazy from factorscope.experiments.standings import is_duplicate
+lazy from factorscope.experiments.sweeping import Grid
+lazy from factorscope.experiments.training import baselines_for
 
 _REPLAY_SECONDS = 5  # the least that a replay takes, unless the pace is full speed
 
 
 class TrainingActions(Background):
-    def default_run(self, model: str) -> "fs.Run | None":
+    def default_run(self, model: str) -> fs.Run | None:
         unset = fs.create(model).given
         return next((run for run in reversed(self.state.runs) if (run.model_id, run.given) == (model, unset)), None)
 
-    def show_curve(self, run: "fs.Run") -> None:
+    def show_curve(self, run: fs.Run) -> None:
         if run.model_id not in fs.MODELS:  # imported lists were not trained here
             return
         state, read = self.state, partial(tasks.trace_of, run, self.state.name_of(run), self.data.split)
@@ -46,15 +50,11 @@ class TrainingActions(Background):
         return bool(wanted)
 
     def ensure_baselines(self) -> None:
-        from factorscope.experiments.training import baselines_for
-
         if len((split := self.data.split).test):
             useful = (kind.id for kind in baselines_for(split) if kind.ranks or self.data.kind != "counts")
             self.ensure(["mean"] if self.data.kind == "prices" else useful)
 
     def train_all(self) -> None:
-        from factorscope.experiments.comparison import suitable
-
         if not self.ensure(suitable(self.data.split.train)):
             self.show_message("Every model has a run with its default settings already.")
 
@@ -85,7 +85,7 @@ class TrainingActions(Background):
         self._take_over_charts()
         self.drafting.add("Training a draft", run)
 
-    def replay(self, run: "fs.Run") -> None:
+    def replay(self, run: fs.Run) -> None:
         """Train a run's model again, slowly, for the panes that move while a model trains. Nothing is saved."""
         state, training = self.state, fs.Training(fs.create(run.model_id, run.settings), self.data.split, watched=False)
         epochs = run.settings.get("epochs") or 1
@@ -118,8 +118,6 @@ class TrainingActions(Background):
 
     def grid(self, model: str, axes: Mapping[str, Any], given: Mapping[str, Any]) -> None:
         """Try every pair of values of two settings. The arguments are those of `Grid`."""
-        from factorscope.experiments.sweeping import Grid
-
         state, grid = self.state, Grid(self.data.split, model, axes, dict(given))
         self.drafting.cancel()
         self.training.add("Grid", lambda job: tasks.fill_grid(job, grid, partial(self._send_trace, job, state)))
@@ -140,7 +138,7 @@ class TrainingActions(Background):
         for job in self.training.jobs:
             job.watched = False
 
-    def _train(self, state: State, training: "fs.Training", traced: bool, paced: bool, view: bool, job: Job) -> Trace:
+    def _train(self, state: State, training: fs.Training, traced: bool, paced: bool, view: bool, job: Job) -> Trace:
         """On the worker's thread."""
 
         def show(trace: Trace) -> None:
@@ -166,7 +164,7 @@ class TrainingActions(Background):
         return trace
 
     @contextmanager
-    def _live_views(self, job: Job, state: State, enabled: bool = True) -> Iterator[Callable[["fs.Model"], None]]:
+    def _live_views(self, job: Job, state: State, enabled: bool = True) -> Iterator[Callable[[fs.Model], None]]:
         """On the worker's thread: a function that shows a model in training on the map and in the Factors pane."""
         projection = None
 
@@ -174,7 +172,7 @@ class TrainingActions(Background):
             if job.watched:
                 state.live_map, state.live_slice = live_map, live_slice
 
-        def show(model: "fs.Model") -> None:
+        def show(model: fs.Model) -> None:
             nonlocal projection
             if enabled and job.watched and state.data and model.fitted.scorer.vectors is not None:
                 projection = fs.project(model, like=projection)
@@ -190,7 +188,7 @@ class TrainingActions(Background):
         """On the worker's thread."""
         job.send(lambda: self._show(state, trace) if job.watched else None)
 
-    def _finished(self, state: State, run: "fs.Run", view: bool) -> None:
+    def _finished(self, state: State, run: fs.Run, view: bool) -> None:
         state.runs = state.runs if run in state.runs else [*state.runs, run]
         if state is self.state:
             stays = state.run is not None and state.run.model_id == "blend" and run.model_id != "blend"
@@ -202,9 +200,7 @@ class TrainingActions(Background):
             state.model = trace.model if choose_model else state.model
 
 
-def _duplicate(run: "fs.Run", runs: list["fs.Run"]) -> "fs.Run | None":
+def _duplicate(run: fs.Run, runs: list[fs.Run]) -> fs.Run | None:
     """An equal run. One with default settings is looked up by those, so only another such can stand for it."""
-    from factorscope.experiments.standings import is_duplicate
-
     is_default = run.given == fs.create(run.model_id).given
     return next((one for one in runs if is_duplicate(run, one) and (one.given == run.given or not is_default)), None)

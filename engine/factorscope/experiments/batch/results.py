@@ -54,7 +54,7 @@ class Totals:
     listed: dict[int, Array]  # for each k, whether each item is in some list
 
     @classmethod
-    def of(cls, evaluation: Evaluation, users: int) -> "Totals":
+    def of(cls, evaluation: Evaluation, users: int) -> Totals:
         """`users` is the number of users in all blocks."""
         errors, warm, train, listed = evaluation.errors, evaluation.holdout.warm, evaluation.train, {}
         terms = {"rmse": errors**2, "rmse_warm": errors[warm] ** 2, "mae": abs(errors)} if len(errors) else {}
@@ -69,7 +69,7 @@ class Totals:
         sums: Any = {name: float(values.sum()) for name, values in terms.items()}
         return cls(Counter(sums), Counter({name: len(values) for name, values in terms.items()}), listed)
 
-    def add(self, other: "Totals") -> None:
+    def add(self, other: Totals) -> None:
         self.sums.update(other.sums)
         self.counts.update(other.counts)
         self.listed |= {k: mask | self.listed.get(k, False) for k, mask in other.listed.items()}

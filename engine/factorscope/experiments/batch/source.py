@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -26,7 +26,6 @@ from factorscope.read.loading import load
 from factorscope.read.options import ROLES, missing_values
 
 Source = str | PathLike[str] | Iterable[str | PathLike[str]]
-Item = TypeVar("Item")
 
 SMALLEST_BLOCK = 500_000  # events
 _MOST_BLOCKS = 500  # a shuffle reads a slice for every pair of blocks, so past this the blocks grow instead
@@ -115,7 +114,7 @@ def read(work: Workspace, groups: list[RowGroup], header: Ratings, reading: Mapp
     return Log(header, users, items, user_events.to_numpy(), pieces)
 
 
-def _packed(items: Iterable[Item], rows_of: Callable[[Item], int], total: int, size: int) -> Iterator[list[Item]]:
+def _packed[Item](items: Iterable[Item], rows_of: Callable[[Item], int], total: int, size: int) -> Iterator[list[Item]]:
     """Consecutive items in lists of about `size` rows, with no small list at the end."""
     pack, rows = [], 0
     for item in items:

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, TypeVar
+from typing import IO, Any
 from uuid import uuid4
 
 from filelock import FileLock
@@ -16,12 +16,8 @@ from filelock import FileLock
 from factorscope.compute.folders import delete_folder
 from factorscope.compute.pool import Pool
 from factorscope.errors import ClusterError, StoreError
+lazy from factorscope.compute.dask_cluster import Cluster
 
-if TYPE_CHECKING:
-    from factorscope.compute.dask_cluster import Cluster
-
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 Progress = Callable[[str, float | None], object]
 
 TABLES = ("lists", "users", "items")
@@ -63,7 +59,7 @@ class Workspace:
     scratch: Scratch
     progress: Progress
 
-    def spread(
+    def spread[Task, Result](
         self, function: Callable[[Scratch, Sequence[Task], Pool], Result], tasks: Sequence[Task]
     ) -> list[Result]:
         """Give each worker a share of `tasks`, and return the result of `function(scratch, share, pool)` for each.
@@ -79,17 +75,17 @@ class Workspace:
         results = dict(self.cluster.as_completed(jobs, workers))
         return [results[index] for index in range(len(jobs))]
 
-    def map(self, function: Callable[[Scratch, Task], Result], tasks: Sequence[Task]) -> list[Result]:
+    def map[Task, Result](self, function: Callable[[Scratch, Task], Result], tasks: Sequence[Task]) -> list[Result]:
         """`function(scratch, task)` for each task, in order."""
         return in_task_order(self.spread(partial(_map, function), tasks))
 
 
-def in_task_order(shares: list[list[Result]]) -> list[Result]:
+def in_task_order[Result](shares: list[list[Result]]) -> list[Result]:
     """The results of `spread`, where each job returns one for each of its tasks."""
     return [shares[index % len(shares)][index // len(shares)] for index in range(sum(map(len, shares)))]
 
 
-def _run(function: Callable[..., Result], scratch: Scratch, share: Sequence[Any], threads: int) -> Result:
+def _run[Result](function: Callable[..., Result], scratch: Scratch, share: Sequence[Any], threads: int) -> Result:
     if not os.access(scratch.folder, os.W_OK):
         raise ClusterError(
             f"A worker cannot write in {scratch.folder.parent}. Give an output folder on a file system that every "
@@ -99,14 +95,14 @@ def _run(function: Callable[..., Result], scratch: Scratch, share: Sequence[Any]
         return function(scratch, share, pool)
 
 
-def _map(
+def _map[Task, Result](
     function: Callable[[Scratch, Task], Result], scratch: Scratch, share: Sequence[Task], pool: Pool
 ) -> list[Result]:
     return pool.map(partial(function, scratch), share)
 
 
 @contextmanager
-def opened(cluster: "Cluster", output: Path, progress: Progress | None) -> Iterator[Workspace]:
+def opened(cluster: Cluster, output: Path, progress: Progress | None) -> Iterator[Workspace]:
     """A workspace on the file system of `output`, with empty tables in `result/`. It is deleted at the end."""
     with _reporting_failure(output):
         output.parent.mkdir(parents=True, exist_ok=True)

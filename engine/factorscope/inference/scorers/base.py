@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,8 +13,6 @@ from factorscope.dataset import design, encoding
 from factorscope.inference.candidates import CandidateFilter
 from factorscope.inference.lists import Lists
 from factorscope.kernels.arrays import Codes, Floats
-
-Class = TypeVar("Class", bound=type)
 
 _TABLE_CELLS = 4_000_000
 
@@ -27,7 +25,7 @@ class StoredType(NamedTuple):
 STORED_TYPES: dict[str, StoredType] = {}
 
 
-def stored_as(name: str, /, **field_names: str) -> Callable[[Class], Class]:
+def stored_as[Class: type](name: str, /, **field_names: str) -> Callable[[Class], Class]:
     """Lets a dataclass be saved, under a name that is part of the file format and outlasts any renaming in code.
 
     `field_names` gives the stored name of each field that has another name in code; a subclass inherits them.
@@ -69,7 +67,7 @@ class Scorer(ABC):
         """The lists, from a scorer that has a quicker way to them than scoring every item; otherwise None."""
         return None
 
-    def padded(self, width: int) -> "Scorer":
+    def padded(self, width: int) -> Scorer:
         """This scorer with more items, of which it knows nothing."""
         return Padded(self, width)
 
@@ -107,7 +105,7 @@ class Scorer(ABC):
         return None
 
     @property
-    def similarities(self) -> "Scorer | None":
+    def similarities(self) -> Scorer | None:
         """A scorer whose users are the items, and whose scores say how alike two items are, if that was learnt."""
         return None
 

@@ -29,23 +29,23 @@ class Factors(Scorer):
     unit: float = 1.0
 
     @classmethod
-    def unbiased(cls, P: Floats, Q: Floats, rank: int, scale: Scale | None = None) -> "Factors":
+    def unbiased(cls, P: Floats, Q: Floats, rank: int, scale: Scale | None = None) -> Factors:
         """Vectors with biases of zero. With a scale, they stand for standardized ratings."""
         biases = np.zeros(len(P), np.float32), np.zeros(len(Q), np.float32)
         return Factors(P, Q, *biases, rank, *((scale.mean, scale.spread) if scale else (0.0, 1.0)))
 
     @classmethod
-    def empty(cls, shape: tuple[int, int], scale: Scale | None = None) -> "Factors":
+    def empty(cls, shape: tuple[int, int], scale: Scale | None = None) -> Factors:
         """No vectors, and biases of zero."""
         return cls.unbiased(np.zeros((shape[0], 0), np.float32), np.zeros((shape[1], 0), np.float32), 0, scale)
 
     @classmethod
-    def ranking(cls, scores: Array, users: int = 1) -> "Factors":
+    def ranking(cls, scores: Array, users: int = 1) -> Factors:
         """The same score of each item for every user."""
         return replace(cls.empty((users, len(scores))), item_bias=scores.astype(np.float32))
 
     @classmethod
-    def cosines(cls, vectors: Floats) -> "Factors":
+    def cosines(cls, vectors: Floats) -> Factors:
         """The cosine between every two of some vectors."""
         unit = vectors / (np.sqrt(np.einsum("ik,ik->i", vectors, vectors))[:, None] + np.float32(1e-15))
         return cls.unbiased(unit, unit, unit.shape[1])
@@ -59,7 +59,7 @@ class Factors(Scorer):
         return (self.P[:, : self.rank], self.Q[:, : self.rank]) if self.rank else None
 
     @cached_property
-    def similarities(self) -> "Factors | None":
+    def similarities(self) -> Factors | None:
         return None if self.vectors is None else Factors.cosines(self.vectors[1])
 
     def table(self, users: Codes) -> Floats:
@@ -84,7 +84,7 @@ class Factors(Scorer):
         """The mean, a user's bias and an item's, as they count in the score."""
         return self.mean, self.unit * float(user_bias), self.unit * float(self.item_bias[item])
 
-    def only(self, items: Codes) -> "Factors":
+    def only(self, items: Codes) -> Factors:
         """The same users, with some of the items."""
         return Factors(self.P, self.Q[items], self.user_bias, self.item_bias[items], self.rank, self.mean, self.unit)
 

@@ -101,7 +101,7 @@ class AlternatingModel(FactorModel):
         by_user, by_item = (rows.mapped(partial(self.cell_values, train)) for rows in (train.by_user, train.by_item))
         for step in alternate(learnt, by_user, by_item, epochs, self.solve, pool):
             if step.done == step.total:
-                pool.map(lambda side: self.finish(side, squared_norms(side).max()), (learnt.P, learnt.Q))
+                pool.map(lambda side: self.finish(side, float(squared_norms(side).max())), (learnt.P, learnt.Q))
             yield step
 
 
@@ -131,7 +131,7 @@ class HalfEpoch(NamedTuple):
     tolerance: np.float32
 
     @classmethod
-    def of(cls, fixed_gram: Array, rank: int, is_last: bool) -> "HalfEpoch":
+    def of(cls, fixed_gram: Array, rank: int, is_last: bool) -> HalfEpoch:
         """The last one solves the users fully, so that a score is exactly the sum of what each rating adds."""
         eigenvalues, eigenvectors = np.linalg.eigh(fixed_gram[:rank, :rank])
         rotation = np.eye(len(fixed_gram), dtype=np.float32)

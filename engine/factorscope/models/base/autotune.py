@@ -8,7 +8,7 @@ same on any machine.
 from collections.abc import Callable, Generator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,11 +21,7 @@ from factorscope.evaluation.split import Split
 from factorscope.inference.fitted import Fitted
 from factorscope.models.base.trainer import SearchAxis, SearchSpace, Trainer
 
-Settings: TypeAlias = dict[str, Any]
-Yielded = TypeVar("Yielded")
-Report = TypeVar("Report")
-Result = TypeVar("Result")
-AnyTrainer = TypeVar("AnyTrainer", bound=Trainer)
+type Settings = dict[str, Any]
 
 DEPTH = 20  # NDCG this deep has more hits than NDCG@10, and so less noise
 VALIDATION_USERS = 2_000
@@ -54,7 +50,7 @@ def choose(model: Trainer, train: Ratings, pool: Pool) -> Generator[float, None,
     return chosen | (yield from Search(model, space, holdout, pool).run(start))
 
 
-def with_starting_settings(model: AnyTrainer, train: Ratings) -> AnyTrainer:
+def with_starting_settings[AnyTrainer: Trainer](model: AnyTrainer, train: Ratings) -> AnyTrainer:
     """The model with each unset setting where the search would start, which follows from the data's shape."""
     chosen, space, start = _plan(model, train)
     return replace(model, **(chosen | start | _middle_epochs(space)))
@@ -76,7 +72,7 @@ def _middle_epochs(space: SearchSpace) -> Settings:
     return {"epochs": space.checkpoints[len(space.checkpoints) // 2]} if space.checkpoints else {}
 
 
-def relay(
+def relay[Yielded, Result, Report](
     work: Generator[Yielded, None, Result], report: Callable[[Yielded], Report]
 ) -> Generator[Report, None, Result]:
     """The same work, with `report` applied to each thing that it yields."""
@@ -123,7 +119,7 @@ class Search:
     def _fit_cost(self) -> float:
         return _SETUP_EPOCHS + self._fit_epochs
 
-    def _search_along(self, name: str, axis: SearchAxis) -> Generator[float, None, None]:
+    def _search_along(self, name: str, axis: SearchAxis) -> Generator[float]:
         """Step up, then down, while that helps; then take the minimum of a parabola through the best three."""
         errors = {float(self.best.settings[name]): self.best.error}
         for factor in (axis.factor, 1 / axis.factor):

@@ -23,6 +23,7 @@ from factorscope.kernels.arrays import Array
 from factorscope.models.base import autotune, updating
 from factorscope.models.base.settings import Value
 from factorscope.models.base.trainer import Step, Trainer
+lazy from factorscope.store.models import write
 
 
 class Progress(NamedTuple):
@@ -108,7 +109,7 @@ class Model(Trainer):
         *,
         validate: SplitBy | None = None,
         start: Fitted | None = None,
-    ) -> Generator[Progress, None, None]:
+    ) -> Generator[Progress]:
         """`fit`, an epoch at a time. To pause, wait; to cancel, stop iterating.
 
         With `start`, an earlier fit on the first events of `train`, this is `updated` an epoch at a time.
@@ -179,7 +180,7 @@ class Model(Trainer):
         earlier = self._fitted
         try:
             yield
-        except (Exception, KeyboardInterrupt):
+        except Exception, KeyboardInterrupt:
             self._fitted = earlier
             raise
 
@@ -261,6 +262,4 @@ class Model(Trainer):
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fitted model, with its training events, to one file that `fs.load_model` reads."""
-        from factorscope.store.models import write
-
         write(Path(path), self.fitted, self.given)

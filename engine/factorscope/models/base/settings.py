@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field
 from numbers import Integral, Real
-from typing import Any, TypeAlias
+from typing import Any
 
 from factorscope.errors import SettingError
 
-Value: TypeAlias = int | float | str
+type Value = int | float | str
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from factorscope.inference.scorers.base import Scorer
 from factorscope.inference.scorers.factors import Factors
 from factorscope.kernels.arrays import Array, Codes, Floats
 from factorscope.kernels.simd import aligned_zeros
+lazy from factorscope.read.loading import load
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +30,7 @@ class WarmStart:
     events: int  # how many events it was trained on. They are the first of the larger set.
 
     @classmethod
-    def of(cls, earlier: Fitted, train: Ratings) -> "WarmStart":
+    def of(cls, earlier: Fitted, train: Ratings) -> WarmStart:
         def rows(before: Vocabulary, trained: int, now: Vocabulary) -> Codes:
             codes = before.find(now.values)
             return np.where(codes < trained, codes, np.int32(-1))
@@ -61,8 +62,6 @@ def reindexed(vectors: Floats, rows: Codes) -> Floats:
 def load_new_events(train: Ratings, events: Any) -> Ratings:
     """Further events for `train`, from anything that `fs.load` reads, or an error if they mean something else."""
     if not isinstance(events, Ratings):
-        from factorscope.read.loading import load
-
         events = load(events, kind=train.kind, repeats=train.repeats)
     assert isinstance(events, Ratings)
     if events.kind != train.kind:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+lazy from scipy.special import ndtr
 
 from factorscope.compute.pool import Pool
 from factorscope.inference.algorithm import Algorithm
@@ -61,7 +62,7 @@ class ProductBlend(Scorer):
     def deviation(self, users: Codes, items: Codes) -> Floats | None:
         return self.bayes.deviation(users, items) if self.bayes else None
 
-    def fold_in(self, ials: ImplicitALS, query: Query, pool: Pool) -> "ProductBlend":
+    def fold_in(self, ials: ImplicitALS, query: Query, pool: Pool) -> ProductBlend:
         """`ials` has the settings of the part of that name."""
         parts = {name: _model_of(name, ials).fold_in(part, query, pool) for name, part in self.parts.items()}
         bayes = self.bayes and BayesianMF().fold_in(self.bayes, query, pool)
@@ -99,8 +100,6 @@ class ProductBlend(Scorer):
         return np.asarray(sum(part.table(users) * self._weights[name] for name, part in self.parts.items()))
 
     def _chances(self, users: Codes) -> Floats:
-        from scipy.special import ndtr
-
         if self.bayes is None:
             return np.ones((len(users), 1), np.float32)
         (user_noise, user_part), (noise, part) = self.bayes.user_variance[users].T, self.bayes.item_variance[:-1].T

@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -29,8 +29,6 @@ from factorscope.models.content import Content
 from factorscope.models.ease import EASE
 from factorscope.models.ials import ImplicitALS
 from factorscope.models.tower import TwoTower
-
-Result = TypeVar("Result")
 
 SIGNALS = ("popular", "trend", "repeats", "adjacent", "spells", "ease", "ials", "broad", "tower", "content", "liking")
 _TOWER_USERS = 2_000  # with fewer, the two-tower model takes a third of the time and adds nothing on later events
@@ -187,7 +185,7 @@ class Blend(ImplicitModel):
             tower = replace(tower, factors=64, epochs=int(np.clip(round((3e6 / len(train.events)) ** 0.5), 1, 3)))
         return with_starting_settings(tower, train)
 
-    def _settled(self, train: Ratings) -> "Blend":
+    def _settled(self, train: Ratings) -> Blend:
         unset: dict[str, Any] = {name: one for name, one in self.derived(train).items() if self.given[name] is None}
         return replace(self, **unset)
 
@@ -243,7 +241,7 @@ def _placed(each: dict[str, Signal], learnt: dict[str, Columns], train: Ratings,
     return {name: each[name].place_items(columns, train, pool) for name, columns in learnt.items()}
 
 
-def _as_steps(work: Generator[float, None, Result], start: float, stop: float) -> Generator[Step, None, Result]:
+def _as_steps[Result](work: Generator[float, None, Result], start: float, stop: float) -> Generator[Step, None, Result]:
     return relay(work, lambda share: Step(int(1000 * (start + share * (stop - start))), 1000))
 
 

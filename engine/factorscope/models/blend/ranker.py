@@ -38,14 +38,14 @@ class Examples(NamedTuple):
     hits: Array  # users × candidates: whether it is a held-out item that the user liked
     weights: Floats  # of each user in the loss
 
-    def take(self, users: Array | slice) -> "Examples":
+    def take(self, users: Array | slice) -> Examples:
         return Examples(self.values[:, users], *(array[users] for array in self[1:]))
 
-    def sample(self) -> "Examples":
+    def sample(self) -> Examples:
         return self.take(evenly(len(self.hits), _SAMPLE))
 
     @classmethod
-    def joined(cls, parts: Sequence["Examples"]) -> "Examples":
+    def joined(cls, parts: Sequence[Examples]) -> Examples:
         values, *others = zip(*parts, strict=True)
         return cls(np.concatenate(values, axis=1), *map(np.concatenate, others))
 
@@ -63,7 +63,7 @@ class Ranker:
     weights: Floats  # gates × knees × columns
 
     @classmethod
-    def untrained(cls, examples: Examples, priors: Sequence[float], gating: list[int]) -> "Ranker":
+    def untrained(cls, examples: Examples, priors: Sequence[float], gating: list[int]) -> Ranker:
         """Scaled to some candidates, with a prior weight for each column."""
         sample = examples.sample()
         values = sample.values[:, sample.listed]
@@ -74,7 +74,8 @@ class Ranker:
         low, high, centre, spread = (of(examples.context, axis=0) for of in (np.min, np.max, np.mean, np.std))
         weights = np.zeros((1 + len(low) + len(gating), *knees.shape), np.float32)
         weights[0] = np.divide(priors, len(knees) * np.linalg.norm(priors))
-        return cls(knees, features.mean(axis=2), spreads, np.stack([low, high, centre, spread + 0.1]), gating, weights)
+        means = features.mean(axis=2, dtype=np.float32)
+        return cls(knees, means, spreads, np.stack([low, high, centre, spread + 0.1]), gating, weights)
 
     def scores(self, values: Floats, context: Floats) -> Floats:
         """Users × candidates, from columns × users × candidates."""
@@ -86,7 +87,7 @@ class Ranker:
         features, gates = self._inputs(values, context)
         return np.asarray((np.tensordot(self.weights, gates, (0, 0)) * features).sum(axis=0))
 
-    def scaled(self, by_column: Sequence[float]) -> "Ranker":
+    def scaled(self, by_column: Sequence[float]) -> Ranker:
         return replace(self, weights=self.weights * np.array(by_column, np.float32))
 
     def variance_parts(self, examples: Examples) -> Array:
@@ -97,7 +98,7 @@ class Ranker:
         scores -= scores.sum(axis=1, keepdims=True) / sample.listed.sum(axis=1, keepdims=True)
         return np.asarray(np.tensordot(parts, scores, 2) / sample.listed.sum())
 
-    def fitted(self, examples: Examples, pool: Pool) -> Generator[float, None, "Ranker"]:
+    def fitted(self, examples: Examples, pool: Pool) -> Generator[float, None, Ranker]:
         """Yields its progress. The weights are drawn towards this ranker's, which matters where hits are few."""
         prior = self.weights.ravel().astype(np.float64)
         ridge = np.where(np.arange(len(prior)) < self.knees.size, _RIDGE, _GATED_RIDGE)

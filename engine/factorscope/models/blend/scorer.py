@@ -50,7 +50,7 @@ class RankedBlend(Scorer):
     def similarities(self) -> Scorer | None:
         return self.signals["ials"][0].similarities
 
-    def padded(self, width: int) -> "RankedBlend":
+    def padded(self, width: int) -> RankedBlend:
         """A column is 0 past its width already, so one wide column that the ranker does not read is enough."""
         return replace(self, signals=self.signals | {"padding": [ItemValues(np.zeros(width, np.float32))]})
 

@@ -6,7 +6,7 @@ A model becomes a signal with `ModelSignal(model)`.
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, replace
-from typing import ClassVar, NamedTuple, TypeAlias
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -31,8 +31,8 @@ from factorscope.models.blend.retrieval import FULL_SCAN
 from factorscope.models.ials import ImplicitALS
 from factorscope.models.recency import days_of_latest, trend
 
-Columns: TypeAlias = list[Scorer]
-Learning: TypeAlias = Generator[Step, None, Columns]
+type Columns = list[Scorer]
+type Learning = Generator[Step, None, Columns]
 
 _SPELL = 30
 
@@ -71,7 +71,7 @@ class Layout(NamedTuple):
     gates: list[int]
 
     @classmethod
-    def of(cls, signals: dict[str, Signal], learnt: dict[str, Columns]) -> "Layout":
+    def of(cls, signals: dict[str, Signal], learnt: dict[str, Columns]) -> Layout:
         layout = cls([], [], [], [], [])
         for name, signal in signals.items():
             start, count = len(layout.columns), len(learnt[name])

@@ -49,7 +49,7 @@ def windows(train: Ratings, seed: int) -> Iterator[Holdout]:
         if not len(users := split.holdout.evaluation_users()):
             return
         yield split.holdout
-        if (held_out := held_out + split.holdout.liked.counts[users].sum()) >= _ENOUGH_HELD_OUT:
+        if (held_out := held_out + int(split.holdout.liked.counts[users].sum())) >= _ENOUGH_HELD_OUT:
             return
         train = split.train.observed if asks_the_future(train) else train
 

@@ -31,7 +31,7 @@ class Lookup(NamedTuple):
     backward: CSR
 
     @classmethod
-    def of(cls, sums: CSR) -> "Lookup":
+    def of(cls, sums: CSR) -> Lookup:
         rows, counts = np.unique(sums.indices, return_counts=True)
         places = np.empty(rows.max(initial=0) + 1, np.int32)
         places[rows] = np.arange(len(rows))

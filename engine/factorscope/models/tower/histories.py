@@ -29,7 +29,7 @@ class Histories:
     is_new: Array | None = None  # in an update, whether each event came after the earlier fit
 
     @classmethod
-    def of(cls, log: Ratings, strengths: Callable[[Floats], Floats], decays: Sequence[float]) -> "Histories":
+    def of(cls, log: Ratings, strengths: Callable[[Floats], Floats], decays: Sequence[float]) -> Histories:
         """In each pool, an event weighs its decay to the power of the number of later events.
 
         Unless items can be taken again, a pair counts once, with its latest rating or the sum of its counts.
@@ -50,14 +50,14 @@ class Histories:
             indptr, items, strengths(values).astype(np.float32), tie_starts, tie_stops, times, in_order, cumulative
         )
 
-    def marking_new(self, log: Ratings, known: int) -> "Histories":
+    def marking_new(self, log: Ratings, known: int) -> Histories:
         """With `is_new` for the events of `log`, which these were made of, that follow its first `known`."""
         marked = replace(log.events, values=(np.arange(len(log.events)) >= known).astype(np.float32))
         if not (log.repeats or log.cells is log.events):
             marked = marked.take(log.events.is_latest)
         return replace(self, is_new=marked.sequences(len(log.users), log.ordered).values > 0)
 
-    def shuffled(self, rng: np.random.Generator) -> "Histories":
+    def shuffled(self, rng: np.random.Generator) -> Histories:
         """With the events of each tie in random order, so that nothing can be learnt from the order they came in."""
         if not len(tied := np.flatnonzero(self.tie_stops - self.tie_starts > 1)):
             return self

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+lazy from scipy.special import logsumexp
 
 from factorscope.compute import memory
 from factorscope.compute.csr import CSR
@@ -100,8 +101,6 @@ class TwoTower(ImplicitModel):
 
     def training_loss(self, train: Ratings, scorer: Scorer, pool: Pool) -> float | None:
         """The mean cross-entropy, over the whole catalogue, of the last event of a sample of users."""
-        from scipy.special import logsumexp
-
         assert isinstance(scorer, Towers)
         if not len(users := np.flatnonzero(train.user_counts > 1)):
             return None

@@ -29,11 +29,11 @@ class Table(NamedTuple):
     squares: Floats
 
     @classmethod
-    def of(cls, vectors: Floats) -> "Table":
+    def of(cls, vectors: Floats) -> Table:
         return cls(vectors, np.full(len(vectors), _START_SQUARES, np.float32))
 
     @classmethod
-    def random(cls, rows: int, factors: int, rng: np.random.Generator) -> "Table":
+    def random(cls, rows: int, factors: int, rng: np.random.Generator) -> Table:
         vectors, width = aligned_zeros(rows, factors), np.float32(_START_LENGTH * (12 / factors) ** 0.5)
         for some in (vectors[part, :factors] for part in chunks(rows, 4096)):
             some[:] = (rng.random(some.shape, np.float32) - 0.5) * width
@@ -64,9 +64,7 @@ class Network:
     temperature: float
 
     @classmethod
-    def random(
-        cls, sizes: tuple[int, int, int], factors: int, temperature: float, rng: np.random.Generator
-    ) -> "Network":
+    def random(cls, sizes: tuple[int, int, int], factors: int, temperature: float, rng: np.random.Generator) -> Network:
         """`sizes` counts the rows of the two tables, and the pools. At first it lists items like the user's."""
         items, profiles = (Table.random(rows, factors, rng) for rows in sizes[:2])
         mixing = np.tile(np.eye(items.vectors.shape[1], factors) / 2, (sizes[2], 1))

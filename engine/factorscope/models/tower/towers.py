@@ -1,6 +1,7 @@
 """The towers outside a training step: what each reads of a feature table, and the user tower for whole histories."""
 
 import numpy as np
+lazy from scipy import sparse
 
 from factorscope.compute.csr import CSR
 from factorscope.compute.pool import Pool, row_chunks
@@ -14,8 +15,6 @@ from factorscope.models.tower.network import product, to_unit
 
 def item_rows(encoder: Encoder, features: Features | None, items: int) -> CSR:
     """For each item, a column of its own and then those of its features."""
-    from scipy import sparse
-
     if not (features and encoder.width):
         return CSR.identity(items)
     own = CSR.identity(items).to_scipy(items)
@@ -26,8 +25,6 @@ def user_rows(encoder: Encoder, features: Features | None, users: int) -> CSR | 
     """Each user's features, and a last one that all users have. None for a model that has no user features."""
     if not encoder.width:
         return None
-    from scipy import sparse
-
     known = encoder.transform(features) if features else sparse.csr_array((users, encoder.width))
     return CSR.from_scipy(sparse.hstack([known, np.ones((users, 1))]))
 
