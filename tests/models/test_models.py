@@ -159,10 +159,11 @@ def test_fold_in_reaches_nine_tenths(name, on_demo, demo_split):
     train, test = demo_split.train.to_frame(), demo_split.test.to_frame()
     liked = test.query("user % 3 == 0 and rating >= 4").groupby("user")["item"].agg(set)
     inside = on_demo[name].model
-    outside = (
-        fs.create(name, inside.settings).fit(fs.load(train.query("user % 6 != 0"))),
-        fs.create(name, inside.settings).fit(fs.load(train.query("user % 6 != 3"))),
-    )
+    films = demo_split.train.item_features.frame.assign(item=demo_split.train.items.ids)
+    outside = [
+        fs.create(name, inside.settings).fit(fs.load(train.query(f"user % 6 != {left_out}"), items=films))
+        for left_out in (0, 3)
+    ]
     gains = 1 / np.log2(np.arange(10) + 2)
 
     def ndcg(lists):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import compress
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 lazy import numpy as np
 
@@ -11,12 +11,15 @@ from factorscope_tui import text
 from factorscope_tui.drawing.curves import Trace
 from factorscope_tui.drawing.matrix import ModelSlice
 from factorscope_tui.source import Source
-lazy from factorscope import Market, Ratings, Run, Split, Titles
-lazy from factorscope.dataset.statistics import Portrait
+lazy from factorscope import Titles
 lazy from factorscope.experiments.standings import run_names
 lazy from factorscope.explore.factorization import MatrixSlice
-lazy from factorscope.explore.projection import Projection
 lazy from factorscope.inference.query import fits_scale
+
+if TYPE_CHECKING:
+    from factorscope import Market, Ratings, Run, Split
+    from factorscope.dataset.statistics import Portrait
+    from factorscope.explore.projection import Projection
 
 PACES = (15, 40, 0, 2, 6)  # epochs a second; 0 is as fast as they come
 
@@ -24,13 +27,13 @@ PACES = (15, 40, 0, 2, 6)  # epochs a second; 0 is as fast as they come
 @dataclass(frozen=True, eq=False)
 class Data:
     source: Source
-    ratings: "Ratings"  # all of them or, where that would be a large second copy, the training rows
-    split: "Split"
-    portrait: "Portrait"
-    market: "Market | None"
+    ratings: Ratings  # all of them or, where that would be a large second copy, the training rows
+    split: Split
+    portrait: Portrait
+    market: Market | None
     profile: str  # what the user's own ratings of this data are stored under
     account: list[str]  # how the source was read, in sentences
-    stored: "Run | None" = None  # the run whose rows these are, if a run was opened and not a source
+    stored: Run | None = None  # the run whose rows these are, if a run was opened and not a source
 
     @property
     def k(self) -> int:
@@ -60,17 +63,17 @@ class Data:
 @dataclass
 class State:
     data: Data | None = None
-    runs: "list[Run]" = field(default_factory=list)  # those on this data and split
-    run: "Run | None" = None  # the one in view
+    runs: list[Run] = field(default_factory=list)  # those on this data and split
+    run: Run | None = None  # the one in view
     trace: Trace | None = None
     previous: Trace | None = None  # the trace before this draft
-    live_map: "tuple[str, Projection] | None" = None  # the map of the model that is training now
+    live_map: tuple[str, Projection] | None = None  # the map of the model that is training now
     live_slice: ModelSlice | None = None  # and its filled-in slice of the matrix
     model: str = "funk"  # in the Train pane's form
     setting: str | None = None  # the row under the form's cursor; None on the model's
     forms: dict[str, dict[str, Any]] = field(default_factory=dict)  # the settings given, for each model
     order: str = "ndcg@10"  # of the Compare pane
-    marked: "tuple[Run, ...]" = ()  # there, to be compared in depth
+    marked: tuple[Run, ...] = ()  # there, to be compared in depth
     user: int = 0  # an index into the training users
     my_ratings: dict[str, float] = field(default_factory=dict)
     unsaved: dict[Any, float | None] = field(default_factory=dict)  # changes to `my_ratings` that are not on disk yet

@@ -27,6 +27,9 @@ lazy from factorscope.models.registry import load_model, stored_kind
 lazy from factorscope.store.models import read_history, read_test
 
 _ROWS_AT_ONCE = 100_000
+# A dataclass evaluates the types of its fields. Behind an alias they stay unimported, so listing runs needs no numpy.
+type _StoredModel = Fitted | None
+type _StoredRows = Ratings | None
 
 
 @dataclass(eq=False)
@@ -51,10 +54,10 @@ class Run:
     name: str | None = None
     path: Path | None = None
     mapped: bool = False  # see `load_model`
-    _fitted: "Fitted | None" = field(default=None, repr=False)
-    _train: "Ratings | None" = field(default=None, repr=False)
-    _test: "Ratings | None" = field(default=None, repr=False)
-    _given_history: "Ratings | None" = field(default=None, repr=False)
+    _fitted: _StoredModel = field(default=None, repr=False)
+    _train: _StoredRows = field(default=None, repr=False)
+    _test: _StoredRows = field(default=None, repr=False)
+    _given_history: _StoredRows = field(default=None, repr=False)
 
     @classmethod
     def of(cls, training: Training) -> Run:

@@ -3,19 +3,21 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from rich.cells import cell_len
 
 from factorscope_tui.drawing.lines import Line, fit, length
-lazy from factorscope.explore.factorization import FilledSlice, MatrixSlice
+
+if TYPE_CHECKING:
+    from factorscope.explore.factorization import FilledSlice, MatrixSlice
 
 _CELL, _GAP = 5, 2
 
 
 @dataclass(frozen=True, eq=False)
 class NamedSlice:
-    matrix: "MatrixSlice"
+    matrix: MatrixSlice
     kind: str  # of the data: ratings, counts or prices
     users: list[str]
     items: list[str]
@@ -24,7 +26,7 @@ class NamedSlice:
 @dataclass(frozen=True, eq=False)
 class ModelSlice:
     title: str
-    filled: "FilledSlice"
+    filled: FilledSlice
     predicts_values: bool  # False for a ranking model, whose scores are on no scale
 
 

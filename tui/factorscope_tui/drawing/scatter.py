@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from rich.cells import cell_len
@@ -11,15 +11,17 @@ from rich.cells import cell_len
 from factorscope_tui import text
 from factorscope_tui.drawing import theme
 from factorscope_tui.drawing.lines import Line, fit
-lazy from factorscope.explore.projection import Projection
 lazy from factorscope.kernels.arrays import Array
+
+if TYPE_CHECKING:
+    from factorscope.explore.projection import Projection
 
 
 @dataclass(frozen=True)
 class Scatter:
     """A view of a projection. The whole map is the unit square, and `centre` is the point in the middle."""
 
-    projection: "Projection"
+    projection: Projection
     components: tuple[int, int]
     zoom: float
     centre: tuple[float, float]

@@ -1,13 +1,16 @@
 """Marked runs against each other: bars with intervals, overlaid curves, and a scatter of two metrics."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import factorscope as fs
 from factorscope_tui.drawing import charts, curves, lines, metrics
 from factorscope_tui.drawing.charts import Chart, Series
 from factorscope_tui.drawing.lines import Line
 lazy from factorscope.experiments.standings import Standing
+
+if TYPE_CHECKING:
+    from factorscope import Run
 
 LETTERS = "ABCDEF"  # one for each marked run, so that colour is never the only difference
 _VERDICT = 14  # cells
@@ -20,7 +23,7 @@ _NOTE = (
 class Entry(NamedTuple):
     """A marked run as it is shown."""
 
-    run: "fs.Run"
+    run: Run
     name: str
     letter: str
 

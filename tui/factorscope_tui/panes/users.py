@@ -59,9 +59,12 @@ class _Lists(NamedTuple):
     top: list[Row]
 
 
+type _Replay = Replay  # an alias keeps the import lazy in a dataclass
+
+
 @dataclass(frozen=True, eq=False)
 class _History:
-    replay: "Replay"
+    replay: _Replay
     rows: list[Row]
 
 

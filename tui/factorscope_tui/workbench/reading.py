@@ -2,10 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import factorscope as fs
 from factorscope_tui.source import FILTERS, SPLIT, Source
+
+if TYPE_CHECKING:
+    from factorscope import Ratings, Run, Split
 
 Progress = Callable[[str, float], object]
 
@@ -18,9 +21,9 @@ def stored_run(name: str) -> fs.Run | None:
 class Reading:
     """Every event of a source, before its filters."""
 
-    ratings: "fs.Ratings"
-    run: "fs.Run | None" = None  # the stored run that the source names, which holds its own rows
-    run_split: "fs.Split | None" = None
+    ratings: Ratings
+    run: Run | None = None  # the stored run that the source names, which holds its own rows
+    run_split: Split | None = None
 
     @classmethod
     def of(cls, source: Source, progress: Progress | None = None) -> Self:

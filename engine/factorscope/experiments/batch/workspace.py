@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 from uuid import uuid4
 
 from filelock import FileLock
@@ -16,7 +16,9 @@ from filelock import FileLock
 from factorscope.compute.folders import delete_folder
 from factorscope.compute.pool import Pool
 from factorscope.errors import ClusterError, StoreError
-lazy from factorscope.compute.dask_cluster import Cluster
+
+if TYPE_CHECKING:
+    from factorscope.compute.dask_cluster import Cluster
 
 Progress = Callable[[str, float | None], object]
 
@@ -55,7 +57,7 @@ class Scratch:
 
 @dataclass(frozen=True)
 class Workspace:
-    cluster: "Cluster"
+    cluster: Cluster
     scratch: Scratch
     progress: Progress
 
