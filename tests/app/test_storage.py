@@ -50,7 +50,7 @@ async def test_keys_work_while_a_rename_and_a_delete_wait_for_the_lock(open_app,
         assert fs.Runs()["mine"].id == first.id and not second.path.exists()
 
 
-@pytest.mark.parametrize("utf8_mode", ["0", "1"])  # 1 is the default from Python 3.15
+@pytest.mark.parametrize("utf8_mode", ["0", "1"])  # 1 is the default
 @pytest.mark.parametrize(
     ("locale", "expected"),
     [({"LANG": "C.UTF-8"}, True), ({"LC_CTYPE": "C.UTF-8"}, True), ({"LC_ALL": "C"}, False), ({}, False)],

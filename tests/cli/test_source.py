@@ -27,7 +27,7 @@ def test_json_and_the_command_line_give_the_same_source_back(source, monkeypatch
     assert Source.from_json(json.loads(json.dumps(source.to_json()))) == source
     opened = []
     monkeypatch.setattr(opening, "_require_terminal", lambda: None)
-    monkeypatch.setattr("factorscope_tui.launch.launch", lambda source, _ascii: opened.append(source))
+    monkeypatch.setattr(opening, "launch", lambda source, _ascii: opened.append(source))
     commands(shlex.split(source.command_line())[1:], standalone_mode=False)
     assert opened == [source]
 

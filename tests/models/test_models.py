@@ -159,7 +159,7 @@ def test_fold_in_reaches_nine_tenths(name, on_demo, demo_split):
     train, test = demo_split.train.to_frame(), demo_split.test.to_frame()
     liked = test.query("user % 3 == 0 and rating >= 4").groupby("user")["item"].agg(set)
     inside = on_demo[name].model
-    films = demo_split.train.item_features.frame.assign(item=demo_split.train.items.ids)
+    films = demo_split.train.item_features.frame.assign(item=demo_split.train.items.values)
     outside = [
         fs.create(name, inside.settings).fit(fs.load(train.query(f"user % 6 != {left_out}"), items=films))
         for left_out in (0, 3)

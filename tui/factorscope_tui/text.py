@@ -97,7 +97,7 @@ def title(row: Mapping[str, Any], year: bool = True) -> str:
 
 
 def speaks_utf8() -> bool:
-    """Whether the user's locale is UTF-8. Python's UTF-8 mode, the default from 3.15, says nothing about that."""
+    """Whether the user's locale is UTF-8. Python's UTF-8 mode, which is the default, says nothing about that."""
     if locale.getencoding().lower().replace("-", "") != "utf8":
         return False
     if "LC_CTYPE" not in os.environ:
