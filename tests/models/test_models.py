@@ -160,10 +160,8 @@ def test_fold_in_reaches_nine_tenths(name, on_demo, demo_split):
     liked = test.query("user % 3 == 0 and rating >= 4").groupby("user")["item"].agg(set)
     inside = on_demo[name].model
     films = demo_split.train.item_features.frame.assign(item=demo_split.train.items.values)
-    outside = [
-        fs.create(name, inside.settings).fit(fs.load(train.query(f"user % 6 != {left_out}"), items=films))
-        for left_out in (0, 3)
-    ]
+    others = (fs.load(train.query(f"user % 6 != {left_out}"), items=films) for left_out in (0, 3))
+    outside = [fs.create(name, inside.settings).fit(ratings, validate="random") for ratings in others]
     gains = 1 / np.log2(np.arange(10) + 2)
 
     def ndcg(lists):

@@ -70,9 +70,8 @@ def _scipy_matrix(file: File, is_npz: bool) -> Table:
                 matrix.check_format()  # scipy trusts the indices from here on
             return matrix_table(matrix, file.name, "a sparse matrix from scipy")
         limits.check_rows(file.name, matrix_market.mminfo(io.BytesIO(content))[2])
-        return matrix_table(
-            sparse.coo_array(matrix_market.mmread(io.BytesIO(content), spmatrix=False)), file.name, "Matrix Market", 1
-        )
+        matrix = sparse.coo_array(matrix_market.mmread(io.BytesIO(content), spmatrix=False))
+        return matrix_table(matrix, file.name, "Matrix Market", 1)
     except FactorscopeError:
         raise
     except Exception as error:  # scipy, numpy and zipfile each have several for a damaged file
