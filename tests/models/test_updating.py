@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import factorscope as fs
-from tests.benchmarks.synthetic import generate
+from tests.benchmarks.synthetic import generate, generate_log
 
 WARM = {
     "ials": {"factors": 12, "epochs": 10, "reg": 10, "alpha": 0.5},
@@ -123,3 +123,14 @@ def test_events_that_mean_something_else_are_refused(parts):
             older.updated(events)
     with pytest.raises(fs.FactorscopeError, match="not fitted"):
         fs.Popular().updated(parts[1])
+
+
+def test_an_updated_tower_follows_a_trend_as_a_fit_does():
+    log, ratios = generate_log(80_000, 2_000, 800), []
+    for cut in (57_000, 61_000):
+        parts = log[: cut - 1_300], log[cut - 1_300 : cut], log[cut : cut + 8_000]
+        earlier, further, later = (fs.load(part, kind="ratings") for part in parts)
+        older = fs.TwoTower(factors=32).fit(earlier)
+        again = fs.create("tower", older.settings).fit(earlier.followed_by(further))
+        ratios.append(fs.evaluate(older.updated(further), later)["ndcg@10"] / fs.evaluate(again, later)["ndcg@10"])
+    assert np.mean(ratios) > 0.75  # on so small a log, the seed alone moves it by a tenth

@@ -20,7 +20,6 @@ _BATCH_SIZES = 32, 1024
 _FEWEST_STEPS = 32  # in an epoch, which makes the batches of a small log smaller
 _BATCHES_AT_ONCE = 8
 _DISORDER = 0.7  # the deviation of the noise on `Histories.ages`, by which examples are ordered
-_NEW_ITEM_PASSES = 4  # in an update, over the events of items that are mostly new, which have far to move
 
 
 class Lookup(NamedTuple):
@@ -79,9 +78,6 @@ class Examples:
         if histories.is_new is not None:
             is_target &= histories.is_new | (rng.random(len(is_target), np.float32) < self.replay)
         targets = np.flatnonzero(is_target)
-        if histories.is_new is not None:
-            is_mostly_new = np.bincount(histories.items, histories.is_new - 0.5) > 0
-            targets = targets.repeat(np.where(is_mostly_new[histories.items[targets]], _NEW_ITEM_PASSES, 1))
         turns = np.float32(_DISORDER) * rng.standard_normal(len(targets), np.float32)
         if self.histories.in_order:
             turns -= self.histories.ages[targets]

@@ -31,6 +31,7 @@ _SEQUENCE_DECAYS = [0.0, 0.6, 0.95]
 _SET_DECAYS = [1.0]
 _MANY_EVENTS = 500_000  # a larger log gets fewer epochs
 _REPLAY = 0.12  # the share of a fit's examples that an update goes over again, so that the new ones do not take over
+_UPDATE_EPOCHS = 3  # after a single one, the new events weigh far less than in a fit, and trends are missed
 _LOSS_USERS = 500
 
 
@@ -86,7 +87,7 @@ class TwoTower(ImplicitModel):
         return training.steps(self.epochs, self.lr, pool)
 
     def resume(self, train: Ratings, start: WarmStart, pool: Pool) -> Iterator[Step] | None:
-        """One epoch, over the new events and a sample of the others. A first feature table needs a new fit."""
+        """A few epochs over the new events and samples of the others. A first feature table needs a new fit."""
         old = start.scorer
         assert self.epochs and isinstance(old, Towers)
         encoders = old.item_encoder, old.user_encoder
@@ -95,9 +96,10 @@ class TwoTower(ImplicitModel):
                 return None
         histories = self._histories(train, train, old.decays).marking_new(train, start.events)
         training = self._training(train, histories, encoders, old.decays)
-        training = replace(training, examples=replace(training.examples, replay=_REPLAY * self.epochs))
+        epochs = min(self.epochs, _UPDATE_EPOCHS)
+        training = replace(training, examples=replace(training.examples, replay=_REPLAY * self.epochs / epochs))
         training.start_from(start)
-        return training.steps(1, self.lr, pool)
+        return training.steps(epochs, self.lr, pool)
 
     def training_loss(self, train: Ratings, scorer: Scorer, pool: Pool) -> float | None:
         """The mean cross-entropy, over the whole catalogue, of the last event of a sample of users."""
