@@ -175,3 +175,10 @@ def test_the_screen_can_be_read_in_the_middle_of_a_frame():
     with Terminal(command=["true"]) as terminal:
         terminal.feed("千尋\rx".encode())
         assert terminal.text.startswith("x尋 ")
+
+
+def test_a_redirected_stderr_is_refused_and_does_not_leave_a_blank_screen(tmp_path):
+    log = tmp_path / "errors.log"
+    with Terminal(command=["sh", "-c", 'exec "$@" 2>"$0"', log, sys.executable, "-m", "factorscope_tui"]) as terminal:
+        assert terminal.end(60) == 1
+    assert "a stream is redirected" in log.read_text()

@@ -25,7 +25,8 @@ _LONG_RUN = 2**23
 
 class NoRowsError(DataError):
     def __init__(self, name: str) -> None:
-        super().__init__(f"{name} is empty: it has no rows. It needs a row for each rating: user, item, rating.")
+        needs = "a row for each rating (user, item, rating) or, as a table of features, for each item or user"
+        super().__init__(f"{name} is empty: it has no rows. It needs {needs}.")
 
 
 class Piece(NamedTuple):

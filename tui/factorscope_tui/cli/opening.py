@@ -23,10 +23,12 @@ def open_app(source: Source, ascii_only: bool) -> None:
 
 
 def _require_terminal() -> None:
-    if not (sys.stdin.isatty() and sys.stdout.isatty()) or os.environ.get("TERM", "dumb") in ("dumb", "unknown", ""):
+    streams = sys.stdin, sys.stdout, sys.stderr  # Textual draws on stderr
+    if not all(stream.isatty() for stream in streams) or os.environ.get("TERM", "dumb") in ("dumb", "unknown", ""):
         raise click.ClickException(
-            "The app needs a terminal, and this is a pipe or has TERM=dumb. Over SSH, use `ssh -t`. These work "
-            "anywhere: `factorscope stats demo`, `factorscope train demo --model funk`, `factorscope --help`."
+            "The app needs a terminal, and here a stream is redirected or TERM=dumb. Over SSH, use `ssh -t`. "
+            "These work anywhere: `factorscope stats demo`, `factorscope train demo --model funk`, "
+            "`factorscope --help`."
         )
 
 
