@@ -33,7 +33,9 @@ class Side:
         self.shares = (self.counts / len(cells.indices)).astype(np.float32)
         self.bias, self.weight = np.zeros(len(vectors), np.float32), np.ones(len(vectors), np.float32)
         self.errors = np.zeros((len(vectors), 2), np.float32)  # each row's squared error and posterior variance
-        self.eigenvalues, rotation = np.linalg.eigh((features.T @ features).astype(np.float64))
+        # Over a million rows with like features, float32's rounding would outweigh the ridge.
+        blocks = (features[rows].astype(np.float64) for rows in self.spans)
+        self.eigenvalues, rotation = np.linalg.eigh(sum(block.T @ block for block in blocks))
         self.features = features @ rotation.astype(np.float32)  # orthogonal columns make W's rows independent
         self.ridge, self.covariance = 5.0, 0.1 * np.eye(rank + 1)
         width = vectors.shape[1]
