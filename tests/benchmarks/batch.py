@@ -3,7 +3,7 @@
     python -m tests.benchmarks.batch [RATINGS]
 
 Both sides start from the same Parquet files, on a cluster that is up and has run a small job already. Spark is
-timed to the end of its fit. Ours also writes both sets of vectors and everyone's top ten.
+timed to the end of its fit. Ours also chooses `reg`, and writes both sets of vectors and everyone's top ten.
 """
 
 import os
@@ -24,11 +24,12 @@ import psutil
 
 import factorscope as fs
 from tests.benchmarks.report import Report
+from tests.benchmarks.speed import LEVEL
 from tests.benchmarks.synthetic import MOVIELENS_LIKE, generate
 from tests.cluster import start_cluster
 
-FACTORS, EPOCHS, ALPHA, REG = 64, 10, 0.5, 30.0
-SPARK_REG = 0.1  # Spark multiplies it by each row's number of ratings
+FACTORS, EPOCHS, ALPHA = 64, 10, 0.5
+SPARK_REG = 0.1  # its default, which it multiplies by each row's number of ratings
 PARTS = 8
 REACH = 10
 COPIES, MEMORY_LIMIT = 5, 800_000_000  # 50M events take 1 GB at the least, at 20 bytes each
@@ -63,7 +64,7 @@ class Cost(NamedTuple):
 
 
 def measure(source, warm_up, output, memory_limit="0"):
-    model = fs.ImplicitALS(factors=FACTORS, epochs=EPOCHS, alpha=ALPHA, reg=REG, damping="none")
+    model = fs.ImplicitALS(factors=FACTORS, epochs=EPOCHS, alpha=ALPHA, damping="none")
     marks, sizes, done = [], [0], threading.Event()
 
     def mark(stage, _share=None):
@@ -134,9 +135,9 @@ def against_spark(report, train, test, warm_up, folder):
 
     title = f"Implicit ALS on a cluster: {len(train):,} ratings, {FACTORS} factors, {EPOCHS} epochs, two cores"
     report.table(title, "Peer", "Its time", "Its NDCG@10", "Our time", "Our NDCG@10", "Ratio", "Reach", "")
-    accuracy = [f"{ndcg(*vectors, train, test):.4f}" for vectors in (their_vectors, our_vectors)]
-    cells = f"{theirs:.1f} s", accuracy[0], f"{ours:.1f} s", accuracy[1], f"{theirs / ours:.1f}×", f"{REACH}×"
-    report.row("Spark MLlib", *cells, met=theirs / ours >= REACH)
+    their_ndcg, our_ndcg = (ndcg(*vectors, train, test) for vectors in (their_vectors, our_vectors))
+    cells = f"{theirs:.1f} s", f"{their_ndcg:.4f}", f"{ours:.1f} s", f"{our_ndcg:.4f}", f"{theirs / ours:.1f}×"
+    report.row("Spark MLlib", *cells, f"{REACH}×", met=theirs / ours >= REACH and our_ndcg >= (1 - LEVEL) * their_ndcg)
 
 
 def past_memory(report, ratings, warm_up, folder):

@@ -142,6 +142,20 @@ def test_a_share_is_held_out_and_unset_settings_are_chosen(batch, frame, by):
     assert result.metrics["rmse"] < result.baselines["mean"]["rmse"]
 
 
+def test_a_reg_that_is_chosen_on_a_sample_grows_with_the_matrix(batch, monkeypatch):
+    sizes, scaled_up = [], fs.ImplicitALS.scaled_up
+
+    def watched(model, chosen, sample, shape):
+        sizes.extend([chosen["reg"], sample, shape])
+        return scaled_up(model, chosen, sample, shape)
+
+    monkeypatch.setattr(fs.ImplicitALS, "scaled_up", watched)
+    result = batch(settings={"factors": 4})
+    chosen, sample, shape = sizes
+    assert sample[0] < shape[0] / 2
+    assert 1.1 * chosen < result.settings["reg"] < (shape[0] / sample[0]) ** 0.5 * chosen
+
+
 def test_a_worker_that_dies_costs_time_and_the_last_one_the_job(batch, output, monkeypatch):
     def kill_in_training(worker):
         """The worker is stopped first, so that it dies with a job that it has not finished."""

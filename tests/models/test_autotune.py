@@ -1,10 +1,13 @@
 """Unset settings follow the data, and nothing else."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import factorscope as fs
+from factorscope.models.base.autotune import with_starting_settings
 from tests.benchmarks.synthetic import generate
 
 STARS = ["funk", "als", "svd", "bayes", "bias"]
@@ -113,3 +116,10 @@ def test_the_held_out_rows_steer_nothing(small):
     assert honest.model.settings == fooled.model.settings
     assert [point.train for point in honest.curve] == [point.train for point in fooled.curve]
     assert fooled.metrics["rmse"] > honest.metrics["rmse"]
+
+
+def test_implicit_als_starts_near_its_best_reg_on_a_large_matrix():
+    train, validation = fs.load(generate(1_000_000, 4_000, 2_000)).split()
+    start = with_starting_settings(fs.ImplicitALS(factors=48, epochs=4), train)
+    ndcgs = [fs.evaluate(replace(start, reg=start.reg * n).fit(train), validation)["ndcg@10"] for n in (1, 2, 4)]
+    assert ndcgs[0] > 0.9 * max(ndcgs)

@@ -8,7 +8,9 @@ import pytest
 
 import factorscope as fs
 from factorscope.compute import memory
+from factorscope.compute.csr import CSR
 from factorscope.inference import top_n
+from factorscope.models import gibbs
 from tests.benchmarks.synthetic import generate
 
 
@@ -111,6 +113,13 @@ def test_bayes_needs_no_more_memory_for_more_sweeps(small):
         peak_memory(lambda n=n: fs.BayesianMF(factors=24, epochs=n).fit(small.train, threads=1)) for n in (60, 400)
     )
     assert many < 1.1 * few
+
+
+def test_bayes_keeps_the_small_eigenvalues_of_many_like_features():
+    rows, rng = 500_000, np.random.default_rng(0)
+    features = np.tile(rng.random(12, np.float32), (rows, 1))  # as of items that one user alone has rated
+    side = gibbs.Side(CSR.identity(rows), np.zeros((rows, 16), np.float32), features, rng, 4)
+    assert np.abs(side.eigenvalues[:-1]).max() < 1e-3 * side.ridge
 
 
 def test_top_n_never_builds_the_whole_table():

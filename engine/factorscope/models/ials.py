@@ -13,6 +13,7 @@ from factorscope.kernels.arrays import Codes, Floats, evenly
 from factorscope.kernels.exact import solve_implicit_rows
 from factorscope.kernels.simd import aligned_zeros, padded
 from factorscope.models.base.alternating import AlternatingModel, Job, squared_norms
+from factorscope.models.base.autotune import Settings
 from factorscope.models.base.factor import Contributions
 from factorscope.models.base.implicit import ImplicitModel
 from factorscope.models.base.settings import factors_setting, setting
@@ -42,16 +43,23 @@ class ImplicitALS(AlternatingModel, ImplicitModel):
     solver: str = setting("Conjugate gradients, or the exact solve", "cg", choices=("cg", "exact"))
 
     def search_space(self, train: Ratings) -> SearchSpace:
-        """A `reg` past a singular value of the weighted matrix wipes out its factor, so a small table starts lower."""
+        """A `reg` past a singular value of the weighted matrix wipes out its factor, so the start follows the largest.
+
+        That matters most on a large table, whose budget has too few trials to climb far.
+        """
         rows = evenly(len(train.cells), 10_000)
         counts = train.user_counts[train.cells.users[rows]] * train.item_counts[train.cells.items[rows]]
         strength = self.mean_strength(train)
         alpha = 1.75 / strength if self.alpha is None else self.alpha
         largest = (1 + alpha * strength) * float(np.sqrt(counts.mean()))  # roughly
         thin = np.median(train.user_counts) < 3  # then all factors but the first are noise, and better wiped out
-        return SearchSpace(
-            {"reg": SearchAxis(60 if thin else min(largest / 3, 30), 2), "alpha": SearchAxis(alpha, 2)}, (8, 12, 18)
-        )
+        reg = max(60 if thin else min(largest / 3, 30), largest / 14)
+        return SearchSpace({"reg": SearchAxis(reg, 2), "alpha": SearchAxis(alpha, 2)}, (8, 12, 18))
+
+    def scaled_up(self, chosen: Settings, sample: tuple[int, int], shape: tuple[int, int]) -> Settings:
+        """`reg` has to outweigh the singular values of noise, which grow as √users + √items."""
+        growth = np.sqrt(shape).sum() / np.sqrt(sample).sum()
+        return chosen | {"reg": float(f"{chosen['reg'] * growth:.3g}")} if "reg" in chosen else chosen
 
     def initial(self, train: Ratings, shape: tuple[int, int]) -> Factors:
         return Factors.unbiased(*self.random_vectors(shape, 0.1), self.factors)

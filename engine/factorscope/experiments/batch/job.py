@@ -79,7 +79,7 @@ def batch(
         training.require_memory(work, learner, len(log.users), len(log.items))
         matrix = partition.partition(work, log, rule)
         matrix.header.liked_from(liked)  # refuses a bad one now, and not after the training
-        learner = training.with_every_setting(work, learner, matrix.sample)
+        learner = training.with_every_setting(work, learner, matrix)
         trained = results.Trained(learner, matrix.header, *training.train(work, learner, matrix), n, ks, liked)
         metrics = results.write_tables(work, trained, matrix)
         result = BatchResult(

@@ -48,6 +48,10 @@ class Matrix:
     sample: Ratings  # all training events of evenly spaced users, with that scale too
     rule: SplitRule | None
 
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.users.codes), len(self.items.codes)
+
 
 class _Shuffled(NamedTuple):
     """A file of events in the order of their blocks."""

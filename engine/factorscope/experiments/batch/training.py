@@ -59,13 +59,14 @@ def require_memory(work: Workspace, model: AlternatingModel, users: int, items: 
             raise TooLargeError(f"Each worker holds {what}, {size / 1e9:,.1f} GB, and {limit}. {_FEWER}")
 
 
-def with_every_setting(work: Workspace, model: AlternatingModel, sample: Ratings) -> AlternatingModel:
-    """`model` with its unset settings chosen as `fit` chooses them, on a validation split of `sample`."""
+def with_every_setting(work: Workspace, model: AlternatingModel, matrix: Matrix) -> AlternatingModel:
+    """`model` with its unset settings chosen as `fit` chooses them, on a validation split of the matrix's sample."""
     if None not in model.given.values():
         return model
     work.progress("Choosing settings on a sample of the users", None)
-    work.scratch.save("sample", sample)
-    return work.spread(partial(_choose, model), ["sample"])[0]
+    work.scratch.save("sample", matrix.sample)
+    [chosen] = work.spread(partial(_choose, model), ["sample"])
+    return replace(model, **model.scaled_up(chosen, matrix.sample.shape, matrix.shape))
 
 
 def train(work: Workspace, model: AlternatingModel, matrix: Matrix) -> tuple[Vectors, Vectors]:
@@ -90,13 +91,14 @@ def _vector_bytes(model: AlternatingModel, rows: int) -> int:
     return 4 * rows * (-(-model.factors // LANES) * LANES + 1)
 
 
-def _choose(model: AlternatingModel, scratch: Scratch, samples: Sequence[str], pool: Pool) -> AlternatingModel:
+def _choose(model: AlternatingModel, scratch: Scratch, samples: Sequence[str], pool: Pool) -> autotune.Settings:
     choosing = autotune.choose(model, scratch.load(samples[0]), pool)
     try:
         while True:
             next(choosing)
     except StopIteration as end:
-        return replace(model, **end.value)
+        chosen: autotune.Settings = end.value
+        return chosen
 
 
 def _initialize(model: AlternatingModel, scratch: Scratch, header: Ratings) -> tuple[Vectors, Vectors]:

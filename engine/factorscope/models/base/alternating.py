@@ -15,6 +15,7 @@ from factorscope.inference.scorers.factors import Factors
 from factorscope.kernels.arrays import Array, Floats
 from factorscope.kernels.cg import solve_rows
 from factorscope.kernels.simd import aligned_zeros, padded
+from factorscope.models.base.autotune import Settings
 from factorscope.models.base.factor import FactorModel
 from factorscope.models.base.settings import epochs_setting
 from factorscope.models.base.trainer import Step
@@ -77,6 +78,10 @@ class AlternatingModel(FactorModel):
     @abstractmethod
     def solve(self, job: Job) -> None:
         """Improve the job's rows in place."""
+
+    def scaled_up(self, chosen: Settings, sample: tuple[int, int], shape: tuple[int, int]) -> Settings:
+        """The settings for a matrix of `shape`, from those chosen on a sample of its users with the shape `sample`."""
+        return chosen
 
     def finish(self, vectors: Floats, longest: float) -> None:
         """Adjust some trained vectors in place. `longest` is the greatest squared norm on their side."""
