@@ -25,7 +25,7 @@ from tests.terminal import FACTORSCOPE, Terminal
 COLUMNS = "Work", "Data", "Measured", "Figure", "Reach", ""
 # Seconds from a first start of 0.1.0 to a top ten, on the machine of docs/benchmarks.md. Where FACTORSCOPE_RELEASED
 # names the Python of an environment with 0.1.0, that is timed instead.
-RELEASED_FIRST_START = 15.0
+RELEASED_FIRST_START = 12.9
 
 
 def row(report, work, data, ours, theirs, other, reach):
