@@ -5,6 +5,7 @@ from typing import Any
 
 type Json = dict[str, Any]
 
+# The keys are the class names that format 1 wrote into users' files, so they must stay as they are.
 _SCORERS_1 = {
     "Factors": "factors",
     "Spectral": "svd",
